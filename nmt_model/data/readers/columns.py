@@ -14,6 +14,7 @@ SOURCE_WORDS = {"input", "original", "source", "src"}
 TARGET_WORDS = {"output", "reference", "target", "tgt", "translated", "translation", "trg"}
 TEXT_WORDS = {"phrase", "segment", "sentence", "string", "term", "text", "word"}
 LANGUAGE_WORDS = {"lang", "language", "locale"}
+WORD_JOINT = re.compile(r"(?<=[a-z]{3})(?=[A-Z])|(?i:(?<=^source|^target))")  # srcText, SOURCETEXT
 LONGEST_LABEL = 60
 
 
@@ -120,7 +121,7 @@ class Selection:
     def _label(self, cell: str) -> Label:
         if len(cell) > LONGEST_LABEL or cell.rstrip().endswith("."):
             return Label()
-        spaced = re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", cell)  # sourceString
+        spaced = WORD_JOINT.sub(" ", cell)
         words = [
             word.removesuffix("s") if word.removesuffix("s") in TEXT_WORDS else word
             for word in re.findall(r"[^\s\-_.:/()\[\]\"*]+", spaced.lower())

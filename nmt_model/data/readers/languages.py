@@ -23,7 +23,8 @@ def closeness(found: str, wanted: str) -> int:
     first, second = subtags(found), subtags(wanted)
     if first == second:
         return 2
-    return int(first[0] == second[0] and (set(first) < set(second) or set(second) < set(first)))
+    fewer, more = sorted((set(first[1:]), set(second[1:])), key=len)
+    return int(first[0] == second[0] and fewer <= more)
 
 
 def language_of(words: list[str], source: str, target: str) -> str | None:

@@ -126,20 +126,30 @@ def _split_header(
     for at, (number, cells) in enumerate(head):
         try:
             layout = selection.find(cells)
+            if layout and not _recurs(cells, head, selection):
+                _check_header(file, head[:at], number, cells)
+                return layout, cells, head[at + 1 :]
         except RowError as error:
             raise file.error(number, str(error)) from None
-        if layout:
-            _check_header(file, head[:at], number, cells)
-            return layout, cells, head[at + 1 :]
     number, cells = next((row for row in head if _filled(row[1]) > 1), head[0])
     layout = selection.chosen(cells)
-    if layout is None or selection.names_other_languages(cells):
+    chosen = [cell for at, cell in enumerate(cells) if layout and at in layout.texts]
+    if layout is None or selection.names_other_languages(chosen if selection.columns else cells):
         raise file.error(
             number,
             f"the columns seem to be {listing(cells)}; {selection.advice()} "
             "(if this row is a sentence pair, put a header above it)",
         )
     return layout, None, head
+
+
+def _recurs(cells: list[str], head: list[Row], selection: Selection) -> bool:
+    """Whether the labels in `cells` are values, as in rows that all begin with "en,es"."""
+    for _, other in head:
+        shared = [cell if cell == twin else "" for cell, twin in zip(cells, other, strict=False)]
+        if _filled(shared) < _filled(cells) and selection.find(shared):
+            return True
+    return False
 
 
 def _check_header(file: CorpusFile, above: list[Row], number: int, header: list[str]) -> None:
@@ -161,6 +171,8 @@ def _misfit(cells: list[str], width: int, delimiter: str) -> str:
     cause = f"expected {width} {separated} columns but found {len(cells)}"
     if len(cells) > width:
         cause += "; if every row has them, add a header or choose two with --columns"
+    elif delimiter == "\t" and len(cells) == 1 and re.search("[,;]", cells[0]):
+        cause += "; if the file is CSV, name it .csv"
     return cause
 
 
