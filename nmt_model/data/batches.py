@@ -1,0 +1,114 @@
+"""Streaming prepared records as batches of similar lengths, in an order fixed by the seed."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from nmt_model.config import TrainConfig
+from nmt_model.data.prepared import FEATURES, Corpus, PreparedData
+from nmt_model.text.vocabulary import BOS, EOS
+
+_SHUFFLE_RECORDS = 50_000
+# Data is streamed in rounds, so that resuming has to skip part of one round at most.
+_ROUND_PAIRS = 500_000
+
+
+class Batch(NamedTuple):
+    source: tf.Tensor  # [B, S] int32, ending in <eos>
+    target: tf.Tensor  # [B, T] int32, starting with <bos>
+    labels: tf.Tensor  # [B, T] int32, ending in <eos>
+
+
+def frame(source: tf.Tensor, target: tf.Tensor) -> Batch:
+    """One unbatched example from plain ids."""
+    return Batch(
+        tf.concat([source, [EOS]], 0), tf.concat([[BOS], target], 0), tf.concat([target, [EOS]], 0)
+    )
+
+
+def bucket(examples: tf.data.Dataset, tokens: int, max_length: int) -> tf.data.Dataset:
+    """Batches of about `tokens` tokens a side, padded to a few fixed lengths."""
+    lengths = [8]
+    while lengths[-1] < max_length:
+        lengths.append(min(max_length, 4 * math.ceil(lengths[-1] * 1.2 / 4)))
+    return examples.bucket_by_sequence_length(
+        lambda example: tf.maximum(tf.size(example.source), tf.size(example.target)),
+        [length + 1 for length in lengths],
+        # A bucket's average sentence is shorter than its padded length.
+        [max(1, round(1.2 * tokens / length)) for length in lengths] + [1],
+        pad_to_bucket_boundary=True,
+    )
+
+
+def epoch_tokens(data: PreparedData) -> float:
+    return sum(corpus.weight * corpus.tokens for corpus in data.corpora)
+
+
+def _records(data: PreparedData, corpus: Corpus, seed: int) -> tf.data.Dataset:
+    shards = tf.data.Dataset.from_tensor_slices([str(data.folder / s) for s in corpus.shards])
+    records = shards.shuffle(len(corpus.shards), seed).interleave(tf.data.TFRecordDataset, 4)
+    return records.shuffle(_SHUFFLE_RECORDS, seed).repeat()
+
+
+def _round(
+    data: PreparedData, config: TrainConfig, max_length: int, parts: int, number: int
+) -> tf.data.Dataset:
+    seed = config.seed * 1_000_003 + number + 1
+    corpora = [corpus for corpus in data.corpora if corpus.pairs]
+    shares = [corpus.weight * corpus.pairs for corpus in corpora]
+    records = tf.data.Dataset.sample_from_datasets(
+        [_records(data, corpus, seed) for corpus in corpora],
+        [share / sum(shares) for share in shares],
+        seed,
+    )
+    schema = dict.fromkeys(FEATURES, tf.io.FixedLenFeature([], tf.string))
+
+    def choose_variants(index: tf.Tensor, block: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        fields = tf.io.parse_example(block, schema)
+        is_variant = tf.random.stateless_uniform(tf.shape(block), [seed, index]) < config.augmentation
+        source, target = (
+            tf.where(is_variant, fields[f"variant_{side}"], fields[side])
+            for side in ("source", "target")
+        )
+        return source, target
+
+    def decode(*sides: tf.Tensor) -> Batch:
+        return frame(*(tf.cast(tf.io.decode_raw(side, tf.uint16), tf.int32) for side in sides))
+
+    blocks = records.take(_ROUND_PAIRS).batch(500).enumerate()
+    examples = blocks.map(choose_variants).unbatch().map(decode)
+    if config.batch_pairs:
+        return examples.padded_batch(math.ceil(config.batch_pairs / parts))
+    return bucket(examples, config.batch_tokens // parts, max_length)
+
+
+class BatchStream:
+    """An endless stream. `position` is all that it takes to go on from the same place."""
+
+    def __init__(
+        self,
+        data: PreparedData,
+        config: TrainConfig,
+        max_length: int,
+        parts: int,
+        position: tuple[int, int] = (0, 0),
+    ) -> None:
+        self.position = position
+        self._parts = parts
+        self._batches = self._generate(data, config, max_length)
+
+    def next_step(self) -> list[Batch]:
+        """The batches of one update. Each comes from its own bucket, which mixes the lengths."""
+        return list(itertools.islice(self._batches, self._parts))
+
+    def _generate(self, data: PreparedData, config: TrainConfig, max_length: int) -> Iterator[Batch]:
+        while True:
+            number, taken = self.position
+            dataset = _round(data, config, max_length, self._parts, number).skip(taken)
+            for count, batch in enumerate(dataset.prefetch(4), taken + 1):
+                self.position = (number, count)
+                yield batch
+            self.position = (number + 1, 0)

@@ -1,0 +1,62 @@
+"""Deciding which pairs to keep, and counting why the others go."""
+
+import hashlib
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import regex
+
+from nmt_model.data.augmentation import Pair
+
+_NOT_ALPHANUMERIC = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
+# Short phrases vary too much in length to judge by ratio.
+_RATIO_SLACK_BYTES = 12
+# Far over any model's length in tokens; dropped before they cost any work.
+MAX_CHARACTERS = 20_000
+OVER_LONG = "over-long"
+OVERLAP = "overlap with the dev or test set"
+
+
+def _digest(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=7).digest())
+
+
+def sentence_key(text: str) -> int:
+    """Equal for sentences that differ only in case, spacing or punctuation."""
+    return _digest(_NOT_ALPHANUMERIC.sub("", text.casefold()))
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+class Cleaner:
+    def __init__(self, max_length_ratio: float) -> None:
+        self.dropped: Counter[str] = Counter()
+        self._max_length_ratio = max_length_ratio
+        self._seen: set[int] = set()
+
+    def __call__(self, pairs: Iterable[Pair]) -> Iterator[Pair]:
+        for raw_source, raw_target in pairs:
+            source, target = tidy(raw_source), tidy(raw_target)
+            if reason := self._reason_to_drop(source, target):
+                self.dropped[reason] += 1
+            else:
+                yield source, target
+
+    def _reason_to_drop(self, source: str, target: str) -> str | None:
+        if not source or not target:
+            return "empty side"
+        if source == target:
+            return "target copies the source"
+        if max(len(source), len(target)) > MAX_CHARACTERS:
+            return OVER_LONG
+        # Bytes, because a character of Chinese says as much as several letters.
+        shorter, longer = sorted(len(side.encode()) + _RATIO_SLACK_BYTES for side in (source, target))
+        if longer > self._max_length_ratio * shorter:
+            return "length ratio"
+        if (digest := _digest(f"{source}\t{target}")) in self._seen:
+            return "duplicate"
+        self._seen.add(digest)
+        return None

@@ -1,0 +1,80 @@
+"""The folder that `nmt prepare` writes and `nmt train` reads."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from nmt_model.data.augmentation import Pair
+from nmt_model.storage import read_manifest
+from nmt_model.text.language_pair import LanguagePair
+
+FORMAT_VERSION = 1
+MANIFEST_FILE = "prepared.json"
+# Each record holds a pair and one augmented variant of it, as little-endian 16-bit ids.
+FEATURES = ("source", "target", "variant_source", "variant_target")
+ID_TYPE = np.dtype("<u2")
+
+
+def serialize(rows: Iterable[np.ndarray]) -> bytes:
+    example = tf.train.Example()
+    for name, ids in zip(FEATURES, rows, strict=True):
+        example.features.feature[name].bytes_list.value.append(ids.astype(ID_TYPE).tobytes())
+    return example.SerializeToString(deterministic=True)
+
+
+def write_pairs(path: Path, pairs: Iterable[Pair]) -> None:
+    """Tidied pairs hold no tab or line break, so this is unambiguous."""
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{source}\t{target}\n" for source, target in pairs)
+
+
+def stored_pairs(path: Path) -> Iterator[Pair]:
+    with path.open(encoding="utf-8", newline="\n") as file:
+        for line in file:
+            source, target = line[:-1].split("\t")
+            yield source, target
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    pairs: int
+    tokens: int
+    weight: float
+    shards: list[str]
+    dropped: dict[str, int]
+
+
+@dataclass(frozen=True)
+class PreparedData:
+    folder: Path
+    languages: LanguagePair
+    corpora: list[Corpus]
+    # What the data was made from: a digest of each corpus and dev set, and the settings.
+    origin: dict[str, Any]
+    held_out: dict[str, int]
+
+    @classmethod
+    def load(cls, folder: str | Path) -> "PreparedData":
+        folder = Path(folder)
+        manifest = read_manifest(folder / MANIFEST_FILE, FORMAT_VERSION, "prepared data")
+        origin = manifest["origin"]
+        languages = LanguagePair.load(folder, origin["source"], origin["target"])
+        corpora = [Corpus(**corpus) for corpus in manifest["corpora"]]
+        return cls(folder, languages, corpora, origin, manifest["held_out"])
+
+    def dev_pairs(self) -> list[Pair]:
+        return list(stored_pairs(self.folder / "dev.tsv"))
+
+    def report(self) -> str:
+        lines = []
+        for corpus in self.corpora:
+            lines.append(f"{corpus.name}: kept {corpus.pairs:,} pairs")
+            lines += [f"  dropped {count:,}: {reason}" for reason, count in corpus.dropped.items()]
+        lines += [f"{name}.tsv: {count:,} pairs" for name, count in self.held_out.items()]
+        lines.append(f"vocabulary: {len(self.languages.vocabulary):,} pieces")
+        return "\n".join(lines)

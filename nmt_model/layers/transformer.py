@@ -1,0 +1,83 @@
+"""The encoder-decoder Transformer as a Keras model."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import keras
+import keras_nlp
+from keras import ops
+
+from nmt_model.config import ModelConfig
+from nmt_model.layers.blocks import Block, Dropout, rms_norm
+from nmt_model.layers.layout import Layout, Tensor
+
+
+@keras.saving.register_keras_serializable(package="nmt_model")
+class Transformer(keras.Model):
+    """Maps (source ids, target ids so far), both [B, T] and padded with 0, to logits [B, T, V].
+
+    Source rows end in `<eos>` and target rows start with `<bos>`.
+    """
+
+    def __init__(self, config: ModelConfig, vocabulary_size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.config, self.vocabulary_size = config, vocabulary_size
+        dtype = self.dtype_policy
+        self.embedding = keras_nlp.layers.ReversibleEmbedding(
+            vocabulary_size,
+            config.width,
+            embeddings_initializer=keras.initializers.RandomNormal(stddev=config.width**-0.5),
+            name="embedding",
+            dtype=dtype,
+        )
+        self.embedding.build(None)
+        self.encoder = [
+            Block(config, is_decoder=False, name=f"encoder_{number}", dtype=dtype)
+            for number in range(config.encoder_layers)
+        ]
+        self.decoder = [
+            Block(config, is_decoder=True, name=f"decoder_{number}", dtype=dtype)
+            for number in range(config.decoder_layers)
+        ]
+        self.output_gain = self.add_weight(
+            name="output_gain", shape=(config.width,), initializer="ones"
+        )
+        self.dropout = keras.layers.Dropout(config.dropout, dtype=dtype)
+        waves = keras_nlp.layers.SinePositionEncoding(dtype="float32")
+        places = ops.zeros((1, config.max_output_length, config.width), "float32")
+        self.position_table = ops.convert_to_numpy(waves(places))[0]
+        self.built = True
+
+    def call(self, inputs: tuple[Tensor, Tensor], training: bool = False) -> Tensor:
+        source, target = inputs
+        dropout = functools.partial(self.dropout, training=training)
+        logits, layout = self.row_logits(source, target, dropout)
+        return layout.to_grid(logits)
+
+    def row_logits(
+        self, source: Tensor, target: Tensor, dropout: Dropout, packed: bool = False
+    ) -> tuple[Tensor, Layout]:
+        """Logits [N, V], and the layout that says which target token each row follows."""
+        source_layout, layout = Layout(source, packed), Layout(target, packed)
+        memory = dropout(self._embed(source, source_layout))
+        for block in self.encoder:
+            memory = block.transform(memory, source_layout, dropout)
+        memory = rms_norm(memory)
+        rows = dropout(self._embed(target, layout))
+        for block in self.decoder:
+            rows = block.transform(rows, layout, dropout, (memory, source_layout))
+        rows = rms_norm(rows) * ops.cast(self.output_gain, rows.dtype)
+        return self.embedding(rows, reverse=True), layout
+
+    def _embed(self, ids: Tensor, layout: Layout) -> Tensor:
+        rows = self.embedding(layout.to_rows(ids)) * self.config.width**0.5
+        return rows + ops.take(ops.cast(self.position_table, rows.dtype), layout.positions(), axis=0)
+
+    def get_config(self) -> dict[str, Any]:
+        config = dataclasses.asdict(self.config)
+        return {**super().get_config(), "config": config, "vocabulary_size": self.vocabulary_size}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Transformer":
+        return cls(**{**config, "config": ModelConfig(**config["config"])})

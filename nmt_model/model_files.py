@@ -1,0 +1,29 @@
+"""What can be known about a model folder without importing TensorFlow."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from nmt_model.storage import read_manifest
+
+FORMAT_VERSION = 1
+BUILT_IN = Path(__file__).parent / "pretrained" / "en-es"
+
+MANIFEST = "model.json"
+WEIGHTS = "model.weights.h5"
+SHORTLIST = "shortlist.npz"
+VOCABULARY = "tokenizer.json"
+WORD_FORMS = "word-forms.txt"
+
+
+def describe(folder: Path) -> dict[str, Any]:
+    return read_manifest(folder / MANIFEST, FORMAT_VERSION, "a model")
+
+
+def content_hash(folder: Path) -> str:
+    describe(folder)
+    digest = hashlib.sha256()
+    for name in (MANIFEST, WEIGHTS, SHORTLIST, VOCABULARY, WORD_FORMS):
+        if (folder / name).exists():
+            digest.update((folder / name).read_bytes())
+    return digest.hexdigest()

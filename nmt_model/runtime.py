@@ -1,0 +1,9 @@
+"""Facts about this process that are needed before TensorFlow is imported."""
+
+import os
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,83 @@
+"""Cutting and joining strings with core TensorFlow ops.
+
+Core TensorFlow cannot split at a pattern, so matches are fenced with a byte that valid UTF-8
+never holds, and the text is split at that byte. Patterns are RE2, which runs in linear time.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import tensorflow as tf
+
+CUT = b"\xff"
+
+
+class Pieces(NamedTuple):
+    """The pieces of N strings, flat and in order."""
+
+    values: tf.Tensor  # [P] string
+    owner: tf.Tensor  # [P] int64, the string that each piece came from
+    place: tf.Tensor  # [P] int64, its number within that string
+
+    @property
+    def is_match(self) -> tf.Tensor:
+        """After `split_around`, matches alternate with what lies between them."""
+        return tf.cast(tf.bitwise.bitwise_and(self.place, 1), tf.bool)
+
+    def join(self, values: tf.Tensor, like: tf.Tensor, separator: str = "") -> tf.Tensor:
+        """One string for each entry of `like`, from one value for each piece."""
+        return join_groups(values, self.owner, tf.size(like), separator)
+
+
+def split(text: tf.Tensor, separator: bytes | str = CUT) -> Pieces:
+    indices, values, _ = tf.raw_ops.StringSplitV2(input=text, sep=separator)
+    owner, place = tf.unstack(indices, num=2, axis=1)
+    return Pieces(values, owner, place)
+
+
+def fence(text: tf.Tensor, pattern: str) -> tf.Tensor:
+    return tf.strings.regex_replace(text, pattern, CUT + rb"\0" + CUT)
+
+
+def split_around(text: tf.Tensor, pattern: str) -> Pieces:
+    return split(fence(text, pattern))
+
+
+def join_groups(
+    values: tf.Tensor, group: tf.Tensor, count: tf.Tensor, separator: bytes | str = ""
+) -> tf.Tensor:
+    joined = tf.raw_ops.UnsortedSegmentJoin(
+        inputs=values, segment_ids=group, num_segments=count, separator=separator
+    )
+    joined.set_shape([None])
+    return joined
+
+
+def contains(text: tf.Tensor, pattern: str) -> tf.Tensor:
+    return tf.strings.regex_full_match(text, f"(?s).*(?:{pattern}).*")
+
+
+def valid_utf8(text: tf.Tensor) -> tf.Tensor:
+    """The text with U+FFFD for each malformed sequence."""
+    return tf.strings.unicode_transcode(text, "UTF-8", "UTF-8")
+
+
+def lower(text: tf.Tensor) -> tf.Tensor:
+    return tf.strings.lower(text, "utf-8")
+
+
+def upper(text: tf.Tensor) -> tf.Tensor:
+    return tf.strings.upper(text, "utf-8")
+
+
+def literal(characters: Iterable[str]) -> str:
+    """Characters written so that RE2 reads each as itself, also inside a class."""
+    return "".join(rf"\x{{{ord(character):X}}}" for character in characters)
+
+
+def lookup_table(
+    entries: Mapping[str, str] | Mapping[str, int], default: str | int
+) -> tf.lookup.StaticHashTable:
+    # A table cannot be empty, and no text equals CUT.
+    keys, values = [CUT, *entries], [default, *entries.values()]
+    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default)

@@ -1,0 +1,57 @@
+"""Text to ids and back, inside the graph."""
+
+import tensorflow as tf
+from sentencepiece import sentencepiece_model_pb2
+
+from nmt_model.text import strings
+from nmt_model.text.vocabulary import (
+    FIRST_BYTE,
+    FIRST_LEARNED,
+    FIRST_SLOT,
+    SLOT_COUNT,
+    SLOT_PIECES,
+    UNK,
+    WORD_START,
+    Vocabulary,
+)
+
+
+class Tokenizer(tf.Module):
+    """Runs the vocabulary as one tensorflow-text op. Text must already be normalised."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        import tensorflow_text  # here, so that portable bundles never load it
+
+        super().__init__()
+        self._sentencepiece = tensorflow_text.SentencepieceTokenizer(_as_sentencepiece(vocabulary))
+
+    def __call__(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The ids of all strings, flat, and how many each string has; both int32."""
+        ids = self._sentencepiece.tokenize(text)
+        return ids.values, tf.cast(ids.row_lengths(), tf.int32)
+
+
+def _as_sentencepiece(vocabulary: Vocabulary) -> bytes:
+    proto = sentencepiece_model_pb2.ModelProto()
+    proto.trainer_spec.model_type = proto.trainer_spec.BPE
+    proto.trainer_spec.byte_fallback = True
+    proto.normalizer_spec.name = "identity"
+    kinds = proto.SentencePiece
+    for index, piece in enumerate(vocabulary.pieces):
+        if index < FIRST_SLOT:
+            kind = kinds.UNKNOWN if index == UNK else kinds.CONTROL
+        else:
+            kind = kinds.BYTE if FIRST_BYTE <= index < FIRST_LEARNED else kinds.NORMAL
+        proto.pieces.add(piece=piece, score=-index, type=kind)  # earlier merges win
+    return proto.SerializeToString()
+
+
+def detokenize(vocabulary: Vocabulary, ids: tf.Tensor) -> tf.Tensor:
+    """Padded ids [..., T] as text [...]. Words keep their leading space; all slots look alike."""
+    surfaces = (
+        [b""] * FIRST_SLOT
+        + [SLOT_PIECES[0].encode()] * SLOT_COUNT
+        + [bytes([byte]) for byte in range(256)]
+        + [piece.replace(WORD_START, " ").encode() for piece in vocabulary.pieces[FIRST_LEARNED:]]
+    )
+    return strings.valid_utf8(tf.strings.reduce_join(tf.gather(surfaces, ids), axis=-1))

@@ -1,0 +1,48 @@
+"""One plain spelling for text that can be typed in several ways."""
+
+import unicodedata
+
+import tensorflow as tf
+
+from nmt_model.text import strings
+from nmt_model.text.vocabulary import SLOT_PIECES
+
+SPACE = r"\s\v\p{Z}\x{85}"
+INVISIBLE = "\u00ad\u200b\u2060\ufeff"
+SLOT = f"[{SLOT_PIECES[0]}-{SLOT_PIECES[-1]}]"
+_PLAIN_FORMS = {"‘’‚‛ʼ": "'", "“”„‟": '"', "…": "...", "‐‑": "-", INVISIBLE: ""}
+_COMBINING = r"\pM\x{1161}-\x{11FF}"  # accents, and Hangul vowels and finals
+
+
+def readable_characters(alphabet: frozenset[str]) -> frozenset[str]:
+    """The alphabet, and every character that `Typography` turns into it."""
+    decomposed = unicodedata.normalize("NFD", "".join(alphabet))
+    return alphabet | set(decomposed) | set("".join(_PLAIN_FORMS))
+
+
+def tidy_spaces(text: tf.Tensor) -> tf.Tensor:
+    """Single spaces between words, and one after a slot, so the next word is spelled as usual."""
+    text = tf.strings.regex_replace(text, f"[{SPACE}]{{2,}}|[^\\P{{Z}} ]|[\\t-\\r\\x{{85}}]", " ")
+    return tf.strings.strip(tf.strings.regex_replace(text, rf"({SLOT})([\pL\pN])", r"\1 \2"))
+
+
+class Typography(tf.Module):
+    """Rewrites curly quotes, invisible characters and decomposed accents."""
+
+    def __init__(self, alphabet: frozenset[str]) -> None:
+        super().__init__()
+        forms = {typed: plain for group, plain in _PLAIN_FORMS.items() for typed in group}
+        self._pattern = f"[{strings.literal(forms)}]|[^{_COMBINING}][{_COMBINING}]+"
+        for character in sorted(alphabet):
+            if (decomposed := unicodedata.normalize("NFD", character)) != character:
+                forms[decomposed] = character
+        self._forms = strings.lookup_table(forms, default="?")
+
+    def rewrite(self, text: tf.Tensor) -> tf.Tensor:
+        pieces = strings.split_around(text, self._pattern)
+        plain = self._forms.lookup(pieces.values)
+        return pieces.join(tf.where(plain == "?", pieces.values, plain), text)
+
+    def __call__(self, text: tf.Tensor) -> tf.Tensor:
+        is_needed = tf.reduce_any(strings.contains(text, self._pattern))
+        return tf.cond(is_needed, lambda: self.rewrite(text), lambda: text)
