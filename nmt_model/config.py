@@ -160,6 +160,13 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = ""
     return found
 
 
+def fine_tuning(model: ModelConfig) -> Settings:
+    """Small, gentle steps, so that a model adapts without forgetting."""
+    return Settings(
+        model, train=TrainConfig(batch_tokens=2048, learning_rate=3e-4, warmup_steps=20)
+    )
+
+
 PRESETS = {
     "tiny": Settings(
         ModelConfig(width=64, feed_forward=256, heads=2, encoder_layers=2, decoder_layers=1),

@@ -16,6 +16,10 @@ VOCABULARY = "tokenizer.json"
 WORD_FORMS = "word-forms.txt"
 
 
+def locate(name: str | Path | None) -> Path:
+    return BUILT_IN if name in (None, "built-in") else Path(str(name))
+
+
 def describe(folder: Path) -> dict[str, Any]:
     return read_manifest(folder / MANIFEST, FORMAT_VERSION, "a model")
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_model.config import TrainConfig
-from nmt_model.data.prepared import FEATURES, Corpus, PreparedData
+from nmt_model.data.prepared import SCHEMA, Corpus, PreparedData
 from nmt_model.text.vocabulary import BOS, EOS
 
 _SHUFFLE_RECORDS = 50_000
@@ -64,11 +64,12 @@ def _round(
         [share / sum(shares) for share in shares],
         seed,
     )
-    schema = dict.fromkeys(FEATURES, tf.io.FixedLenFeature([], tf.string))
 
     def choose_variants(index: tf.Tensor, block: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        fields = tf.io.parse_example(block, schema)
-        is_variant = tf.random.stateless_uniform(tf.shape(block), [seed, index]) < config.augmentation
+        fields = tf.io.parse_example(block, SCHEMA)
+        is_variant = (
+            tf.random.stateless_uniform(tf.shape(block), [seed, index]) < config.augmentation
+        )
         source, target = (
             tf.where(is_variant, fields[f"variant_{side}"], fields[side])
             for side in ("source", "target")
@@ -104,7 +105,9 @@ class BatchStream:
         """The batches of one update. Each comes from its own bucket, which mixes the lengths."""
         return list(itertools.islice(self._batches, self._parts))
 
-    def _generate(self, data: PreparedData, config: TrainConfig, max_length: int) -> Iterator[Batch]:
+    def _generate(
+        self, data: PreparedData, config: TrainConfig, max_length: int
+    ) -> Iterator[Batch]:
         while True:
             number, taken = self.position
             dataset = _round(data, config, max_length, self._parts, number).skip(taken)

@@ -53,7 +53,9 @@ class Cleaner:
         if max(len(source), len(target)) > MAX_CHARACTERS:
             return OVER_LONG
         # Bytes, because a character of Chinese says as much as several letters.
-        shorter, longer = sorted(len(side.encode()) + _RATIO_SLACK_BYTES for side in (source, target))
+        shorter, longer = sorted(
+            len(side.encode()) + _RATIO_SLACK_BYTES for side in (source, target)
+        )
         if longer > self._max_length_ratio * shorter:
             return "length ratio"
         if (digest := _digest(f"{source}\t{target}")) in self._seen:

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+Ids = Sequence[int] | np.ndarray
+
 _ROUNDS = 4
-_MAX_LINKS = 60_000_000
+_MAX_LINKS = 150_000_000
 _LINKS_PER_BLOCK = 1_000_000
 
 
 def translation_counts(
-    pairs: Sequence[tuple[Sequence[int], Sequence[int]]], source_size: int, target_size: int
+    pairs: Sequence[tuple[Ids, Ids]], source_size: int, target_size: int
 ) -> np.ndarray:
     """Expected alignment counts [source, target] under IBM model 1 with a diagonal prior.
 
@@ -33,10 +35,10 @@ def translation_counts(
 
 
 def _blocks(
-    pairs: Sequence[tuple[Sequence[int], Sequence[int]]],
+    pairs: Sequence[tuple[Ids, Ids]],
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Pairs of equal lengths, stacked."""
-    by_shape: dict[tuple[int, int], list[tuple[Sequence[int], Sequence[int]]]] = {}
+    by_shape: dict[tuple[int, int], list[tuple[Ids, Ids]]] = {}
     links = 0
     for source, target in pairs:
         links += len(source) * len(target)
@@ -48,7 +50,7 @@ def _blocks(
         size = max(1, _LINKS_PER_BLOCK // (source_length * target_length))
         for start in range(0, len(group), size):
             sources, targets = zip(*group[start : start + size], strict=True)
-            yield np.array(sources, np.int64), np.array(targets, np.int64)
+            yield np.array(sources, np.int32), np.array(targets, np.int32)
 
 
 def _diagonal_prior(target_length: int, source_length: int) -> np.ndarray:

@@ -78,8 +78,13 @@ class _HeldOut:
                 else:
                     yield pair
 
-        return _spool(spool.name, spool.path.with_suffix(".kept"), spool.weight, training_pairs(),
-                      spool.dropped)
+        return _spool(
+            spool.name,
+            spool.path.with_suffix(".kept"),
+            spool.weight,
+            training_pairs(),
+            spool.dropped,
+        )
 
 
 def _spool(
@@ -148,7 +153,11 @@ def _nothing_left(spools: list[_Spool]) -> CorpusError:
 def _clean_and_split(
     sources: Sources, scratch: Path, settings: Settings
 ) -> tuple[list[_Spool], dict[str, list[Pair]]]:
-    dev = [(tidy(source), tidy(target)) for path in sources.dev for source, target in sources.read(path)]
+    dev = [
+        (tidy(source), tidy(target))
+        for path in sources.dev
+        for source, target in sources.read(path)
+    ]
     cleaner = Cleaner(settings.data.max_length_ratio)
     spools = []
     for number, (name, path) in enumerate(sources.named().items()):
@@ -186,7 +195,9 @@ def _learn_languages(
     if given:
         vocabulary = given.vocabulary
         if given.source == sources.source:
-            word_forms = list({form.lower(): form for form in [*word_forms, *given.word_forms]}.values())
+            word_forms = list(
+                {form.lower(): form for form in [*word_forms, *given.word_forms]}.values()
+            )
     else:
         size = settings.data.vocabulary_size
         alphabet = choose_alphabet(itertools.chain(*sample), limit=(size - FIRST_LEARNED) // 2)
@@ -216,13 +227,21 @@ class _ShardWriter:
     def write(self, number: int, spool: _Spool) -> Corpus:
         shards, pairs, tokens = [], 0, 0
         remaining = iter(
-            tqdm(stored_pairs(spool.path), f"encoding {spool.name}", spool.pairs, leave=False, disable=None)
+            tqdm(
+                stored_pairs(spool.path),
+                f"encoding {spool.name}",
+                spool.pairs,
+                leave=False,
+                disable=None,
+            )
         )
         while shard := list(itertools.islice(remaining, _SHARD_PAIRS)):
             self._generator.shuffle(shard)
             shards.append(f"train-{number:02d}-{len(shards):05d}.tfrecord")
             with tf.io.TFRecordWriter(str(self._folder / shards[-1])) as writer:
-                for record, length in itertools.chain.from_iterable(map(self._records, _blocks(shard))):
+                for record, length in itertools.chain.from_iterable(
+                    map(self._records, _blocks(shard))
+                ):
                     writer.write(record)
                     pairs, tokens = pairs + 1, tokens + length
         if pairs < spool.pairs:

@@ -1,5 +1,7 @@
 """The folder that `nmt prepare` writes and `nmt train` reads."""
 
+import math
+import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +18,7 @@ FORMAT_VERSION = 1
 MANIFEST_FILE = "prepared.json"
 # Each record holds a pair and one augmented variant of it, as little-endian 16-bit ids.
 FEATURES = ("source", "target", "variant_source", "variant_target")
+SCHEMA = dict.fromkeys(FEATURES, tf.io.FixedLenFeature([], tf.string))
 ID_TYPE = np.dtype("<u2")
 
 
@@ -69,6 +72,18 @@ class PreparedData:
 
     def dev_pairs(self) -> list[Pair]:
         return list(stored_pairs(self.folder / "dev.tsv"))
+
+    def sample(self, size: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The ids of up to `size` pairs, drawn evenly from all shards and shuffled."""
+        step = math.ceil(sum(corpus.pairs for corpus in self.corpora) / size)
+        shards = [str(self.folder / shard) for corpus in self.corpora for shard in corpus.shards]
+        pairs = []
+        for block in tf.data.TFRecordDataset(shards).shard(step, 0).batch(10_000):
+            fields = tf.io.parse_example(block, SCHEMA)
+            for sides in zip(fields["source"].numpy(), fields["target"].numpy(), strict=True):
+                pairs.append((np.frombuffer(sides[0], ID_TYPE), np.frombuffer(sides[1], ID_TYPE)))
+        random.Random(0).shuffle(pairs)
+        return pairs
 
     def report(self) -> str:
         lines = []

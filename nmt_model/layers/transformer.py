@@ -6,6 +6,7 @@ from typing import Any
 
 import keras
 import keras_nlp
+import numpy as np
 from keras import ops
 
 from nmt_model.config import ModelConfig
@@ -72,7 +73,22 @@ class Transformer(keras.Model):
 
     def _embed(self, ids: Tensor, layout: Layout) -> Tensor:
         rows = self.embedding(layout.to_rows(ids)) * self.config.width**0.5
-        return rows + ops.take(ops.cast(self.position_table, rows.dtype), layout.positions(), axis=0)
+        return rows + ops.take(
+            ops.cast(self.position_table, rows.dtype), layout.positions(), axis=0
+        )
+
+    def named_weights(self) -> dict[str, np.ndarray]:
+        """Float32 arrays by their place in the model, such as `decoder_0/cross/key`."""
+        named = {
+            "embedding": self.embedding.embeddings,
+            "output_gain": self.output_gain,
+            "positions": self.position_table,
+        }
+        for block in self.encoder + self.decoder:
+            named |= {f"{block.name}/widen": block.widen, f"{block.name}/narrow": block.narrow}
+            for attention in [block.own] + ([block.cross] if block in self.decoder else []):
+                named |= {f"{block.name}/{attention.name}/{w.name}": w for w in attention.weights}
+        return {name: np.asarray(weights, np.float32) for name, weights in named.items()}
 
     def get_config(self) -> dict[str, Any]:
         config = dataclasses.asdict(self.config)

@@ -7,7 +7,6 @@ from nmt_model.model_files import VOCABULARY, WORD_FORMS
 from nmt_model.text.vocabulary import Vocabulary
 
 
-
 @dataclass(frozen=True)
 class LanguagePair:
     source: str

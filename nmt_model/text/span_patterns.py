@@ -28,18 +28,23 @@ _FILE_NAME = r"\b[\w-]{1,64}\.(?:txt|pdf|docx?|xlsx?|csv|json|xml|html?|png|jpe?
 _IDENTIFIER = r"\b[a-zA-Z][a-zA-Z0-9]{0,40}(?:_[a-zA-Z0-9]+)+"
 
 _PRINTF_FORMAT = r"[-+#0]?(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh?|ll?|[zjtL])?[sdifFeEgGxXoucpr@]"
-# Fields without a name or number are filled in order, so they must stay in order.
-POSITIONAL_FIELD = rf"%{_PRINTF_FORMAT}|\{{(?:[:!][^{{}}\n]*)?\}}"
 _FIELD = (
     rf"%(?:\d+\$|\(\w+\))?{_PRINTF_FORMAT}|%%|%\d\b"
     r"|\{\{\{[^{}\n]*\}\}\}|\$?\{\{[^{}\n]*\}\}|[$%#]?\{[^{}\n]*\}|\$[a-zA-Z_]\w*"
 )
-TAG = r"""</?[a-zA-Z0-9][\w:.-]*(?:\s(?:[^<>"']|"[^"]*"|'[^']*')*)?/?>|<[!?][a-zA-Z][^<>]*>"""
-TAG = rf"(?s:<!--.*?(?:-->|$))|{TAG.replace('[a-zA-Z0-9][', '[a-zA-Z][', 1)}|</?\d+/?>"
+TAG = (
+    r"""</?[a-zA-Z][\w:.-]*(?:\s(?:[^<>"']|"[^"]*"|'[^']*')*)?/?>"""
+    r"|(?s:<!--.*?-->)|<[!?][a-zA-Z][^<>]*>|</?\d+/?>"
+)
+_EMPHASIS = r"\*{2,3}|~~"
 _ENTITY = r"&(?:[a-zA-Z][a-zA-Z0-9]{1,31}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});"
 
 # Markup and addresses. Not even a glossary term is looked for inside these.
-OPAQUE = "|".join([_CODE, TAG, _URL, _EMAIL, _HANDLE, _FIELD, _ENTITY, _FILE_NAME, _IDENTIFIER])
+OPAQUE = "|".join(
+    [_CODE, TAG, _EMAIL, _URL, _HANDLE, _FIELD, _ENTITY, _EMPHASIS, _FILE_NAME, _IDENTIFIER]
+)
+# Tags must stay nested, and fields with no name or number are filled in from left to right.
+ORDERED = rf"{TAG}|{_EMPHASIS}|%{_PRINTF_FORMAT}|\{{(?:[:!].*)?\}}"
 
 NUMBER = r"\d(?:[.,:/-]?\d){2,}"
 _CASED = r"[\p{Lu}\p{Ll}\pM]"

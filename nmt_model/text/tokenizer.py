@@ -8,7 +8,6 @@ from nmt_model.text.vocabulary import (
     FIRST_BYTE,
     FIRST_LEARNED,
     FIRST_SLOT,
-    SLOT_COUNT,
     SLOT_PIECES,
     UNK,
     WORD_START,
@@ -47,10 +46,10 @@ def _as_sentencepiece(vocabulary: Vocabulary) -> bytes:
 
 
 def detokenize(vocabulary: Vocabulary, ids: tf.Tensor) -> tf.Tensor:
-    """Padded ids [..., T] as text [...]. Words keep their leading space; all slots look alike."""
+    """Padded ids [..., T] as text [...]. Words keep their leading space."""
     surfaces = (
         [b""] * FIRST_SLOT
-        + [SLOT_PIECES[0].encode()] * SLOT_COUNT
+        + [piece.encode() for piece in SLOT_PIECES]
         + [bytes([byte]) for byte in range(256)]
         + [piece.replace(WORD_START, " ").encode() for piece in vocabulary.pieces[FIRST_LEARNED:]]
     )

@@ -77,7 +77,7 @@ class Loop:
         default = min(epochs / _DEFAULT_EPOCHS, progress.step / _DEFAULT_MIN_STEPS)
         return min(1, max(shares, default=default))
 
-    def run(self, evaluate: Evaluate) -> None:
+    def run(self, evaluate: Evaluate | None) -> None:
         """Only the chief evaluates and saves; the other workers follow its clock."""
         progress = self.progress
         parts, max_length = parts_per_step(self._strategy), self._network.config.max_length
@@ -99,7 +99,7 @@ class Loop:
                 bar.update(done - bar.n)
                 if (marks := math.floor(done * self._config.evaluations)) > progress.marks_passed:
                     progress.marks_passed = marks
-                    is_stale = self._is_chief and evaluate(self._average, progress)
+                    is_stale = evaluate is not None and evaluate(self._average, progress)
                     if any_worker(self._strategy, is_stale) or done == 1:
                         return
                 if must_stop or time.monotonic() - last_saved >= self._config.checkpoint_seconds:

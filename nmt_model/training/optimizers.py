@@ -34,7 +34,9 @@ def make_optimizer(config: TrainConfig, compute_dtype: str) -> keras.optimizers.
     shared = {"weight_decay": config.weight_decay, "global_clipnorm": 1.0, "epsilon": 1e-9}
     if config.optimizer == "adamw":
         return keras.optimizers.AdamW(beta_2=0.98, **shared)
-    return FastMuon(compute_dtype, adam_beta_2=0.98, adam_weight_decay=config.weight_decay / 4, **shared)
+    return FastMuon(
+        compute_dtype, adam_beta_2=0.98, adam_weight_decay=config.weight_decay / 4, **shared
+    )
 
 
 def learning_rate(config: TrainConfig, step: int, progress: float) -> float:

@@ -102,7 +102,9 @@ class Stepper:
         for batch, number in share:
             dropout = _seeded_dropout(self.model, batch, tf.stack([self._config.seed, number]))
             with tf.GradientTape() as tape:
-                loss = summed_loss(self.model, batch, dropout, self._config.label_smoothing) / tokens
+                loss = (
+                    summed_loss(self.model, batch, dropout, self._config.label_smoothing) / tokens
+                )
             losses.append(loss)
             # Dense, because sparse gradients break under several replicas.
             gradients.append([tf.convert_to_tensor(g) for g in tape.gradient(loss, variables)])

@@ -1,0 +1,65 @@
+"""Calling a bundle in this process the way the server does: one graph, one session."""
+
+import importlib.util
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from nmt_export import bundle_files
+from nmt_export.server_settings import INTRA_OP_THREADS, inter_op_threads
+from nmt_model.errors import ModelError
+from nmt_model.runtime import usable_cores
+
+
+def tuned_config() -> tf.compat.v1.ConfigProto:
+    config = tf.compat.v1.ConfigProto(
+        intra_op_parallelism_threads=INTRA_OP_THREADS,
+        inter_op_parallelism_threads=inter_op_threads(usable_cores()),
+        use_per_session_threads=True,
+        device_count={"GPU": 0},
+    )
+    # The graph is written lean; optimising it would cost seconds at start-up and gain nothing.
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    return config
+
+
+def _load_text_ops() -> None:
+    """The one op library that a bundle needs. Importing the whole package takes much longer."""
+    package = importlib.util.find_spec("tensorflow_text")
+    if package is None or package.origin is None:
+        raise ModelError("this bundle needs tensorflow-text; install it, or export with --portable")
+    for library in Path(package.origin).parent.glob("python/ops/_sentencepiece_tokenizer.*"):
+        tf.load_op_library(str(library))
+
+
+class BundleSession:
+    """Safe to call from several threads."""
+
+    def __init__(self, bundle: Path, config: tf.compat.v1.ConfigProto | None = None) -> None:
+        self.manifest = bundle_files.describe(bundle)
+        if not self.manifest["options"]["portable"]:
+            _load_text_ops()
+        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config or tuned_config())
+        try:
+            with self._session.graph.as_default():
+                meta_graph = tf.compat.v1.saved_model.load(self._session, ["serve"], str(bundle))
+        except (OSError, ValueError, tf.errors.OpError) as error:
+            cause = str(error).partition("\n")[0]
+            raise ModelError(f"{bundle} holds a damaged bundle: {cause}") from error
+        self._signatures = meta_graph.signature_def
+
+    def call(self, signature: str, inputs: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
+        """One value a row for each input and output. Strings are bytes."""
+        definition = self._signatures[signature]
+        feeds = {
+            spec.name: np.array(inputs[name], tf.as_dtype(spec.dtype).as_numpy_dtype)
+            for name, spec in definition.inputs.items()
+        }
+        fetches = {name: spec.name for name, spec in definition.outputs.items()}
+        return {name: rows.tolist() for name, rows in self._session.run(fetches, feeds).items()}
+
+    def close(self) -> None:
+        self._session.close()

@@ -1,0 +1,43 @@
+"""Requests that the server runs before it reports a version ready."""
+
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+from tensorflow_serving.apis import prediction_log_pb2
+
+from nmt_export.signatures import INPUTS
+from nmt_model.contract import BeamConfig
+
+# Between them these take every branch of the text handling, whatever the language.
+_ROWS = [
+    b"A word. Another word?\n- one",
+    "THE <b>{word}</b>, \u201c1234\u201d \U0001f389".encode(),
+    b"word",
+    b"",
+    b"word, " * 70,
+]
+
+
+def sample_inputs(signature: str, beam: BeamConfig) -> dict[str, list[Any]]:
+    options = {
+        "beam_width": beam.beam_width,
+        "length_penalty": beam.length_penalty,
+        "max_length": 0,
+    }
+    return {
+        name: [options[name]] * len(_ROWS) if name in options else _ROWS
+        for name in INPUTS[signature]
+    }
+
+
+def write_warmup(path: Path, beam: BeamConfig) -> None:
+    signatures = {**{name: name for name in INPUTS}, "serving_default": "beam"}
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        for name, like in signatures.items():
+            log = prediction_log_pb2.PredictionLog()
+            request = log.predict_log.request
+            request.model_spec.signature_name = name
+            for key, rows in sample_inputs(like, beam).items():
+                request.inputs[key].CopyFrom(tf.make_tensor_proto(rows, INPUTS[like][key]))
+            writer.write(log.SerializeToString(deterministic=True))

@@ -1,0 +1,80 @@
+"""Control flow that keeps TensorFlow's cost per op low."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import tensorflow as tf
+
+State = TypeVar("State")
+
+
+def on_one_thread(function: Callable[..., State]) -> Callable[..., State]:
+    """Run `function` as one call whose ops follow each other on one thread.
+
+    Handing a small op to another thread costs far more than the op. This executor ships with
+    TensorFlow, where tf.data uses it. Such calls must not nest: the outer one would hold a
+    thread while it waits for another.
+    """
+
+    def on_cpu(*arguments: Any) -> State:
+        with tf.device("/CPU:0"):  # the executor cannot span devices
+            return function(*arguments)
+
+    on_cpu.__name__ = function.__name__.strip("_<>")
+    traced = tf.function(on_cpu, autograph=False, experimental_attributes={"_noinline": True})
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> State:
+        with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+            return traced(*arguments)
+
+    return call
+
+
+def loop(
+    condition: Callable[[State], tf.Tensor],
+    body: Callable[[State], State],
+    state: State,
+    parallel_iterations: int = 1,
+) -> State:
+    """`tf.while_loop` over one record, whose tensors keep their rank but may change size."""
+
+    def any_size(value: Any) -> tf.TensorShape:
+        if isinstance(value, tf.TensorArray):
+            return tf.TensorShape(None)
+        return tf.TensorShape([None] * value.shape.rank)
+
+    (state,) = tf.while_loop(
+        condition,
+        lambda current: (body(current),),
+        (state,),
+        shape_invariants=(tf.nest.map_structure(any_size, state),),
+        parallel_iterations=parallel_iterations,
+    )
+    return state
+
+
+def take(values: State, indices: tf.Tensor) -> State:
+    """The same rows of every tensor in a nest."""
+    return tf.nest.map_structure(lambda tensor: tf.gather(tensor, indices), values)
+
+
+def places(mask: tf.Tensor) -> tf.Tensor:
+    """The int32 indices at which a mask, flattened, is true."""
+    return tf.cast(tf.reshape(tf.where(tf.reshape(mask, [-1])), [-1]), tf.int32)
+
+
+def count(mask: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.cast(mask, tf.int32))
+
+
+def column(values: tf.Tensor) -> tf.Tensor:
+    """[...] as [N, 1]."""
+    return tf.reshape(values, [-1, 1])
+
+
+def owners(lengths: tf.Tensor) -> tf.Tensor:
+    """For runs of these lengths laid end to end, the run that each place belongs to."""
+    ends = tf.cumsum(lengths)
+    return tf.searchsorted(ends, tf.range(tf.reduce_sum(lengths)), side="right")

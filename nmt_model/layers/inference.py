@@ -1,0 +1,182 @@
+"""The Transformer for translation: one pass over the source, then a cached step for each token.
+
+It computes what the Keras model computes, in as few ops as will do: scales are folded into the
+weights, projections of one input are merged, and gathers stand in for padding and transposing.
+Shapes: B sentences, S source length, N source tokens, R hypotheses, K beams, H heads, G key
+heads, D head size, W width.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from nmt_model.config import ModelConfig
+from nmt_model.graphs import column, places
+from nmt_model.search.interface import IMPOSSIBLE, Grid
+
+Weights = dict[str, tf.Tensor]
+Cache = list[tuple[tf.Tensor, tf.Tensor]]  # each layer's keys and values, [R, G, position, D]
+
+# Under this many tokens, oneDNN's set-up for an attention op costs more than the op.
+_FEW_TOKENS = 96
+
+
+class Source(NamedTuple):
+    keys: list[tf.Tensor]  # each decoder layer's [B, H, S, D]
+    values: list[tf.Tensor]
+    bias: tf.Tensor  # [B, 1, 1, S], which hides padding
+
+
+def fold_weights(config: ModelConfig, named: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """From `Transformer.named_weights` to the arrays that `FoldedTransformer` takes."""
+    root = config.width**0.5
+    # Norms here give unit length, where the Keras model's give unit root mean square.
+    gain = root if config.norm == "pre" else 1.0
+    query_gain = gain * config.head_size**-0.5
+    folded = {"embedding": named["embedding"], "output_gain": named["output_gain"] * root}
+    blocks = [f"encoder_{n}" for n in range(config.encoder_layers)]
+    decoder = [f"decoder_{n}" for n in range(config.decoder_layers)]
+    for block in blocks + decoder:
+        own = [named[f"{block}/own/{part}"] for part in ("query", "key", "value")]
+        folded[f"{block}/own"] = np.hstack([own[0] * query_gain, own[1] * gain, own[2] * gain])
+        folded[f"{block}/own_combine"] = named[f"{block}/own/combine"]
+        folded[f"{block}/widen"] = named[f"{block}/widen"] * gain
+        folded[f"{block}/narrow"] = named[f"{block}/narrow"]
+    for block in decoder:
+        folded[f"{block}/cross"] = named[f"{block}/cross/query"] * query_gain
+        folded[f"{block}/cross_combine"] = named[f"{block}/cross/combine"]
+    memory = [named[f"{block}/cross/{part}"] for part in ("key", "value") for block in decoder]
+    folded["encoder_memory"] = np.hstack(memory) * root
+    return {**folded, "positions": named["positions"]}
+
+
+def _unit(rows: tf.Tensor) -> tf.Tensor:
+    return rows * tf.math.reciprocal(tf.math.reduce_euclidean_norm(rows, axis=1, keepdims=True))
+
+
+def _times(rows: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    return tf.matmul(tf.cast(rows, weights.dtype), weights)
+
+
+def _attend(
+    queries: tf.Tensor, keys: tf.Tensor, values: tf.Tensor, bias: tf.Tensor | None = None
+) -> tf.Tensor:
+    scores = tf.matmul(queries, keys, transpose_b=True)
+    return tf.matmul(tf.nn.softmax(scores if bias is None else scores + bias), values)
+
+
+class FoldedTransformer:
+    """The encoder computes in the type of its weights; everything else in float32."""
+
+    def __init__(self, config: ModelConfig, weights: Weights) -> None:
+        self._config, self._weights = config, weights
+        self._key_heads = 1 if config.multi_query else config.heads
+
+    def _embed(self, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
+        rows = tf.gather(self._weights["embedding"], ids) * self._config.width**0.5
+        return rows + tf.gather(self._weights["positions"], positions)
+
+    def _residual(
+        self, rows: tf.Tensor, inner: Callable[[tf.Tensor], tf.Tensor], first: str, last: str
+    ) -> tf.Tensor:
+        """Every sublayer is a projection, something in between, and a projection back."""
+        is_pre_norm = self._config.norm == "pre"
+        projected = _times(_unit(rows) if is_pre_norm else rows, self._weights[first])
+        rows += tf.cast(_times(inner(projected), self._weights[last]), rows.dtype)
+        return rows if is_pre_norm else _unit(rows) * self._config.width**0.5
+
+    def _feed_forward(self, rows: tf.Tensor, block: str) -> tf.Tensor:
+        return self._residual(rows, tf.nn.relu, f"{block}/widen", f"{block}/narrow")
+
+    def _by_head(self, rows: tf.Tensor, grid: tf.Tensor, parts: int) -> list[tf.Tensor]:
+        """Rows [N, parts * W] as `parts` tensors [B, H, S, D], given each cell's row [B, S]."""
+        heads = self._config.heads
+        flat = tf.reshape(rows, [-1, self._config.head_size])
+        first = tf.expand_dims(grid * (parts * heads), 1)
+        offsets = np.arange(parts * heads, dtype=np.int32).reshape(parts, heads, 1)
+        return [tf.gather(flat, first + offset) for offset in offsets]
+
+    def _head_places(self, cells: tf.Tensor, length: tf.Tensor) -> tf.Tensor:
+        """Where the heads [N, H] of these cells of [B, S] lie in a flattened [B, H, S]."""
+        heads = self._config.heads
+        return column(cells + cells // length * length * (heads - 1)) + tf.range(heads) * length
+
+    def _merge_heads(self, mixed: tf.Tensor, head_places: tf.Tensor) -> tf.Tensor:
+        flat = tf.reshape(mixed, [-1, self._config.head_size])
+        return tf.reshape(tf.gather(flat, head_places), [-1, self._config.width])
+
+    def encode(self, ids: tf.Tensor) -> Source:
+        """Padded ids [B, S]. Padding never reaches a dense layer."""
+        is_token, length = ids > 0, tf.shape(ids)[1]
+        cells = places(is_token)  # [N]
+        grid = tf.reshape(
+            tf.cumsum(tf.cast(tf.reshape(is_token, [-1]), tf.int32)) - 1, tf.shape(ids)
+        )
+        head_places = self._head_places(cells, length)
+        bias = tf.where(is_token, 0.0, IMPOSSIBLE)[:, None, None, :]
+        is_small = tf.size(cells) < _FEW_TOKENS
+
+        def attend(projected: tf.Tensor) -> tf.Tensor:
+            parts = self._by_head(projected, grid, 3)
+            exact = lambda: _attend(*[tf.cast(part, tf.float32) for part in parts], bias)  # noqa: E731
+            return self._merge_heads(exact(), head_places)
+
+        rows = self._embed(tf.gather(tf.reshape(ids, [-1]), cells), cells % length)
+        for number in range(self._config.encoder_layers):
+            block = f"encoder_{number}"
+            rows = self._residual(rows, attend, f"{block}/own", f"{block}/own_combine")
+            rows = self._feed_forward(rows, block)
+        layers = self._config.decoder_layers
+        memory = tf.cast(_times(_unit(rows), self._weights["encoder_memory"]), tf.float32)
+        parts = self._by_head(memory, grid, 2 * layers)
+        return Source(parts[:layers], parts[layers:], bias)
+
+    def empty_cache(self, size: tf.Tensor) -> Cache:
+        empty = tf.zeros([size, self._key_heads, 0, self._config.head_size])
+        return [(empty, empty)] * self._config.decoder_layers
+
+    def output_matrix(self, ids: tf.Tensor) -> tf.Tensor:
+        """[W, len(ids)]. Transposed once here, since a transposed product is many times slower."""
+        return tf.transpose(tf.gather(self._weights["embedding"], ids))
+
+    def step(
+        self, ids: tf.Tensor, position: tf.Tensor, cache: Cache, source: Source, grid: Grid | None
+    ) -> tuple[tf.Tensor, Cache]:
+        """The rows [R, W] that give the next logits when multiplied by an output matrix."""
+        config, groups, size = self._config, self._key_heads, self._config.head_size
+        grown: Cache = []
+        if grid is not None:
+            head_places = self._head_places(grid.cells, tf.shape(grid.rows)[1])
+
+        def attend_to_prefix(projected: tf.Tensor) -> tf.Tensor:
+            query, *latest = tf.split(projected, [config.width, groups * size, groups * size], 1)
+            keys, values = (
+                tf.concat([past, tf.reshape(new, [-1, groups, 1, size])], axis=2)
+                for past, new in zip(cache[len(grown)], latest, strict=True)
+            )
+            grown.append((keys, values))
+            queries = tf.reshape(query, [-1, groups, config.heads // groups, size])
+            return tf.reshape(_attend(queries, keys, values), [-1, config.width])
+
+        def attend_to_source(query: tf.Tensor) -> tf.Tensor:
+            layer = len(grown) - 1
+            memory = source.keys[layer], source.values[layer], source.bias
+            if grid is None:
+                mixed = _attend(tf.reshape(query, [-1, config.heads, 1, size]), *memory)
+                return tf.reshape(mixed, [-1, config.width])
+            # A sentence's beams go side by side, so they share one copy of its keys.
+            return self._merge_heads(
+                _attend(*self._by_head(query, grid.rows, 1), *memory), head_places
+            )
+
+        rows = self._embed(ids, position)
+        for number in range(config.decoder_layers):
+            block = f"decoder_{number}"
+            rows = self._residual(rows, attend_to_prefix, f"{block}/own", f"{block}/own_combine")
+            rows = self._residual(
+                rows, attend_to_source, f"{block}/cross", f"{block}/cross_combine"
+            )
+            rows = self._feed_forward(rows, block)
+        return _unit(rows) * self._weights["output_gain"], grown

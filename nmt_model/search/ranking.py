@@ -1,0 +1,31 @@
+"""The best tokens of each row, with few passes over the logits."""
+
+import tensorflow as tf
+
+from nmt_model.graphs import column
+
+# The number of logits in a row must be a multiple of this.
+BLOCK = 32
+
+
+def best_tokens(logits: tf.Tensor, count: tf.Tensor | int) -> tuple[tf.Tensor, tf.Tensor]:
+    """Log-probabilities and ids of each row's best tokens, both [R, count], best first.
+
+    TopK is slow, so it only sees the blocks with the highest maxima, which must hold the winners.
+    """
+    rows, size = tf.unstack(tf.shape(logits), 2)
+    blocks = tf.reshape(logits, [-1, BLOCK])
+    per_row = size // BLOCK
+    peaks = tf.reshape(tf.reduce_max(blocks, axis=1), [rows, per_row])
+    kept = tf.minimum(count, per_row)
+    _, chosen = tf.math.top_k(peaks, kept)  # [R, kept]
+    row_numbers = column(tf.range(rows))
+    contenders = tf.reshape(tf.gather(blocks, chosen + row_numbers * per_row), [rows, kept * BLOCK])
+    best, places = tf.math.top_k(contenders, count)
+    block = tf.gather(tf.reshape(chosen, [-1]), places // BLOCK + row_numbers * kept)
+    return best - log_normalizer(logits, best[:, :1]), block * BLOCK + places % BLOCK
+
+
+def log_normalizer(logits: tf.Tensor, highest: tf.Tensor) -> tf.Tensor:
+    """[R, 1], given each row's highest logit."""
+    return highest + tf.math.log(tf.reduce_sum(tf.exp(logits - highest), axis=1, keepdims=True))

@@ -1,0 +1,74 @@
+"""Giving the model ordinary capitalisation, and giving the translation the source's own."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from nmt_model.text import strings
+from nmt_model.text.strings import CUT
+
+_ALL_CAPS = r"\P{Ll}*\p{Lu}\P{Ll}*\p{Lu}\P{Ll}*"
+_NO_CAPS = r"\P{Lu}*"
+_STARTS_SMALL = r"\pP*\p{Ll}+(?:\PL.*)?"
+_SHOUTED_WORD = r"\p{Lu}{4,}"
+_CAPITALIZED = r"[^\pL ]*\p{Lu}[^ ]*"
+_WORDLESS = r"[^\pL ]+"
+# With a full stop it must be Title Case throughout; a label may have small words in between.
+_TITLE = (
+    rf"{_CAPITALIZED}(?: (?:{_CAPITALIZED}|{_WORDLESS})){{2,}}"
+    rf"|{_CAPITALIZED}(?: (?:{_CAPITALIZED}|{_WORDLESS}|\p{{Ll}}{{1,4}}))* \p{{Lu}}\pL*[:!?]?"
+)
+
+
+class Case(NamedTuple):
+    is_all_caps: tf.Tensor  # [sentences] bool
+    starts_small: tf.Tensor
+
+
+def _change_start(
+    text: tf.Tensor, pattern: str, change: Callable[[tf.Tensor], tf.Tensor]
+) -> tf.Tensor:
+    """Apply `change` to the second group of `pattern`, whose three groups begin the text."""
+    pieces = strings.split(
+        tf.strings.regex_replace(text, pattern, rb"\1" + CUT + rb"\2" + CUT + rb"\3")
+    )
+    return pieces.join(tf.where(pieces.is_match, change(pieces.values), pieces.values), text)
+
+
+class Casing(tf.Module):
+    def __init__(self, word_forms: Iterable[str]) -> None:
+        super().__init__()
+        self._forms = strings.lookup_table({form.lower(): form for form in word_forms}, "")
+
+    def __call__(self, sentences: tf.Tensor) -> tuple[tf.Tensor, Case]:
+        matches = tf.strings.regex_full_match
+
+        def recase() -> tuple[tf.Tensor, Case]:
+            case = Case(matches(sentences, _ALL_CAPS), matches(sentences, _STARTS_SMALL))
+            says_nothing = case.is_all_caps | matches(sentences, f"{_NO_CAPS}|{_TITLE}")
+            words = strings.split_around(sentences, r"'?\pL+")
+            small = strings.lower(words.values)
+            usual = self._forms.lookup(small)
+            is_open = tf.gather(says_nothing, words.owner) | matches(words.values, _SHOUTED_WORD)
+            unknown = tf.where(tf.gather(case.is_all_caps, words.owner), small, words.values)
+            text = words.join(tf.where(is_open & (usual != ""), usual, unknown), sentences)
+            return _change_start(text, r"^(\pP*)(\p{Ll})(\p{Ll}*(?:\PL|$))", strings.upper), case
+
+        def leave() -> tuple[tf.Tensor, Case]:
+            never = tf.zeros(tf.shape(sentences), tf.bool)
+            return sentences, Case(never, never)
+
+        unusual = "|".join([_ALL_CAPS, _NO_CAPS, _STARTS_SMALL, _TITLE, f".*{_SHOUTED_WORD}.*"])
+        return tf.cond(tf.reduce_any(matches(sentences, unusual)), recase, leave)
+
+
+def restore_case(translations: tf.Tensor, case: Case) -> tf.Tensor:
+    def recase() -> tf.Tensor:
+        small = _change_start(translations, r"^(\pP*)(\p{Lu})(\P{Lu}|$)", strings.lower)
+        text = tf.where(case.starts_small, small, translations)
+        return tf.where(case.is_all_caps, strings.upper(translations), text)
+
+    return tf.cond(
+        tf.reduce_any(case.is_all_caps | case.starts_small), recase, lambda: translations
+    )

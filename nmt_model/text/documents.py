@@ -1,0 +1,125 @@
+"""From rows of real text to parts for the model, and from their translations back to rows."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from nmt_model.graphs import column, places
+from nmt_model.text import strings
+from nmt_model.text.casing import Case, Casing, restore_case
+from nmt_model.text.language_pair import LanguagePair
+from nmt_model.text.parts import Parts, make_parts
+from nmt_model.text.sentences import STOPS, WIDE_STOPS, SentenceSplitter
+from nmt_model.text.spans import SpanFinder, restore_spans
+from nmt_model.text.strings import Pieces
+from nmt_model.text.typography import SLOT, Typography, tidy_spaces
+from nmt_model.text.vocabulary import SLOT_PIECES
+
+Tokenize = Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
+
+_LETTER = r"[\p{Lu}\p{Ll}\p{Lt}\p{Lo}]"
+_TRAILER = rf"(?:[\pP ]|{SLOT})*"
+
+
+class Sentences(NamedTuple):
+    spans: tf.Tensor  # [Q] string, the protected spans of all rows in order
+    pieces: Pieces  # the rows, with markers for spans, cut into sentences and layout
+    is_sentence: tf.Tensor  # [pieces] bool
+    plain: tf.Tensor  # [sentences] string, in plain spelling
+
+
+class Document(NamedTuple):
+    sentences: Sentences
+    case: Case
+    parts: Parts
+    row: tf.Tensor  # [P] int64, the row of each part
+
+
+class DocumentProcessor(tf.Module):
+    def __init__(
+        self,
+        languages: LanguagePair,
+        tokenizer: Tokenize,
+        max_length: int,
+        glossary: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__()
+        self._vocabulary, self._max_length = languages.vocabulary, max_length
+        self._tokenizer = tokenizer
+        self._find_spans = SpanFinder(self._vocabulary.alphabet, glossary)
+        self._typography = Typography(self._vocabulary.alphabet)
+        self._casing = Casing(languages.word_forms)
+        self._split_source = SentenceSplitter(languages.source)
+        self._split_target = SentenceSplitter(languages.target)
+
+    def sentences(
+        self, rows: tf.Tensor, is_target: bool = False, literally: bool = False
+    ) -> Sentences:
+        """With `literally`, the glossary plays no part."""
+        masked, spans = self._find_spans(rows, use_glossary=not literally)
+        pieces = (self._split_target if is_target else self._split_source)(masked)
+        is_sentence = ~pieces.is_match & strings.contains(pieces.values, _LETTER)
+        text = tf.gather(pieces.values, places(is_sentence))
+        text = tidy_spaces(text if is_target else self._typography(text))
+        return Sentences(spans, pieces, is_sentence, text)
+
+    def tokenize(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        return self._tokenizer(strings.lower(text) if self._vocabulary.lowercase else text)
+
+    def take_apart(self, rows: tf.Tensor) -> Document:
+        sentences = self.sentences(rows)
+        text, case = self._casing(sentences.plain)
+        parts = make_parts(self._vocabulary, self._max_length, *self.tokenize(text))
+        rows_of_sentences = tf.gather(sentences.pieces.owner, places(sentences.is_sentence))
+        return Document(sentences, case, parts, tf.gather(rows_of_sentences, parts.sentence))
+
+    def put_together(
+        self, document: Document, translations: tf.Tensor, like: tf.Tensor
+    ) -> tf.Tensor:
+        """Rows from one translation for each part, which holds each of the part's slots once."""
+        sentences, pieces = document.sentences, document.sentences.pieces
+        text = restore_case(self._join_parts(document, translations), document.case)
+        values = tf.tensor_scatter_nd_update(
+            pieces.values, column(places(sentences.is_sentence)), text
+        )
+
+        def with_spans() -> tf.Tensor:
+            slots = tf.strings.regex_replace(translations, f"[^{SLOT[1:]}+", "")
+            numbers = tf.strings.unicode_decode(tf.strings.reduce_join(slots), "UTF-8")
+            moves = document.parts.first_slot + numbers - ord(SLOT_PIECES[0])
+            return restore_spans(
+                sentences.spans, pieces.values, values, sentences.is_sentence, moves
+            )
+
+        return pieces.join(tf.cond(tf.size(sentences.spans) > 0, with_spans, lambda: values), like)
+
+    def _join_parts(self, document: Document, translations: tf.Tensor) -> tf.Tensor:
+        sources, sentence = document.sentences.plain, document.parts.sentence
+        has_stop = tf.strings.regex_full_match(sources, rf".*[{STOPS}{WIDE_STOPS}]{_TRAILER}")
+        is_last = sentence != tf.concat([sentence, [-1]], axis=0)[1:]
+        unstopped = tf.strings.regex_replace(
+            translations, rf"[.。]+((?:[\"'’”»)\] ]|{SLOT})*)$", r"\1"
+        )
+        text = tf.where(is_last & tf.gather(has_stop, sentence), translations, unstopped)
+        text = strings.join_groups(text, sentence, tf.size(sources), " ")
+        # Line breaks belong to the layout, so none may come from the model.
+        text = tf.strings.strip(
+            tf.strings.regex_replace(text, r"[\p{Z}\p{Cc}]{2,}|[\p{Zl}\p{Zp}\p{Cc}]", " ")
+        )
+        is_one_word = tf.strings.regex_full_match(sources, r"\pP*[\pL\pM']+\pP*")
+        return tf.cond(
+            tf.reduce_any(is_one_word),
+            lambda: tf.where(is_one_word, _without_repeats(text), text),
+            lambda: text,
+        )
+
+
+def _without_repeats(text: tf.Tensor) -> tf.Tensor:
+    """Each word only where it first occurs; the punctuation at the end stays."""
+    words = strings.split_around(text, r"[ ,;.!?]*[\pL\pM]+")
+    bare = strings.lower(tf.strings.regex_replace(words.values, r"^\PL+", ""))
+    _, kinds = tf.unique(tf.strings.as_string(words.owner) + " " + bare)
+    index = tf.range(tf.size(kinds))
+    is_first = index == tf.gather(tf.math.unsorted_segment_min(index, kinds, tf.size(kinds)), kinds)
+    return words.join(tf.where(is_first | ~words.is_match, words.values, ""), text)

@@ -1,0 +1,121 @@
+"""A whole training run, from corpora or prepared data to a model folder."""
+
+import contextlib
+import dataclasses
+import sys
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from nmt_model import model_files
+from nmt_model.config import Settings, differences
+from nmt_model.data.preparation import describe_origin, prepare
+from nmt_model.data.prepared import PreparedData
+from nmt_model.data.sources import Sources
+from nmt_model.errors import ConfigError, NmtError, TrainingError
+from nmt_model.layers.transformer import Transformer
+from nmt_model.model import Model
+from nmt_model.training.devices import any_worker, choose_strategy, is_chief
+from nmt_model.training.evaluation import DevEvaluator
+from nmt_model.training.loop import Loop
+from nmt_model.training.optimizers import dtype_policy
+from nmt_model.training.run_folder import RunFolder
+from nmt_model.training.stepper import parts_per_step
+from nmt_model.translation.shortlist import learn_shortlist
+
+_SHORTLIST_PAIRS = 400_000
+
+
+def train(
+    corpus: Sources | str | Path,
+    output: str | Path,
+    settings: Settings | None = None,
+    start_from: str | Path | None = None,
+    strategy: tf.distribute.Strategy | None = None,
+) -> None:
+    """Train on raw corpora or on a prepared folder. The same call resumes a stopped run."""
+    strategy = strategy or choose_strategy()
+    settings, folder = settings or Settings(), RunFolder(Path(output))
+    folder.require_usable()
+    parent = Model.load(start_from) if start_from else None
+    if parent:
+        _require_same_shape(settings, parent)
+    description = {
+        **_describe_data(corpus, settings, parent),
+        "model": dataclasses.asdict(settings.model),
+        "train": dataclasses.asdict(settings.train),
+        "batches_per_step": parts_per_step(strategy),
+        "from": model_files.content_hash(Path(start_from))[:16] if start_from else None,
+    }
+    chief = is_chief(strategy)
+    any_worker(strategy, False)  # all have looked at the folder before the chief changes it
+    with folder.claim(description) if chief else contextlib.nullcontext():
+        try:
+            if chief and isinstance(corpus, Sources) and not folder.data.exists():
+                languages = parent.languages if parent else None
+                print(prepare(corpus, folder.data, settings, languages).report(), file=sys.stderr)
+        except NmtError:
+            folder.abandon()
+            raise
+        any_worker(strategy, False)  # the data is ready
+        data = PreparedData.load(folder.data if isinstance(corpus, Sources) else corpus)
+        try:
+            _optimize(data, folder, settings, parent, strategy)
+        except OSError as error:
+            raise TrainingError(
+                f"cannot write to {folder.path}: {error.strerror or error}. The last checkpoint "
+                "is intact, so the same command will resume"
+            ) from error
+        if chief:
+            folder.finish()
+
+
+def _require_same_shape(settings: Settings, parent: Model) -> None:
+    shape = dataclasses.replace(parent.network.config, dropout=settings.model.dropout)
+    if changes := differences(dataclasses.asdict(shape), dataclasses.asdict(settings.model)):
+        raise ConfigError(f"fine-tuning cannot change the model's shape: {'; '.join(changes)}")
+
+
+def _describe_data(
+    corpus: Sources | str | Path, settings: Settings, parent: Model | None
+) -> dict[str, Any]:
+    if isinstance(corpus, Sources):
+        return describe_origin(corpus, settings, parent.languages if parent else None)
+    data = PreparedData.load(corpus)
+    if parent and data.languages.vocabulary != parent.languages.vocabulary:
+        raise ConfigError(f"{corpus} has its own vocabulary; fine-tune on the raw corpus instead")
+    if data.origin["max_length"] > settings.model.max_length:
+        raise ConfigError(
+            f"{corpus} holds pairs of up to {data.origin['max_length']} tokens, but the model "
+            f"takes {settings.model.max_length}; prepare it with the same preset"
+        )
+    return data.origin
+
+
+def _optimize(
+    data: PreparedData,
+    folder: RunFolder,
+    settings: Settings,
+    parent: Model | None,
+    strategy: tf.distribute.Strategy,
+) -> None:
+    keras.utils.set_random_seed(settings.train.seed)
+    size = len(data.languages.vocabulary)
+    with strategy.scope():
+        network = Transformer(settings.model, size, dtype=dtype_policy(settings.train))
+    if parent:
+        network.set_weights(parent.network.get_weights())
+    loop = Loop(network, data, settings, strategy, folder.checkpoint)
+    evaluator = None
+    if is_chief(strategy):
+        if loop.progress.step:
+            print(f"resuming at step {loop.progress.step}", file=sys.stderr)
+        shortlist = None
+        if parent is None or parent.shortlist is not None:
+            inherited = parent.shortlist if parent else None
+            shortlist = learn_shortlist(data.sample(_SHORTLIST_PAIRS), size, inherited)
+        model = Model(network, data.languages, shortlist)
+        evaluator = DevEvaluator(model, data.dev_pairs(), settings.train, folder.path)
+    loop.run(evaluator)

@@ -1,0 +1,63 @@
+"""Running a large request as chunks of similar lengths, several at a time."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from nmt_model.graphs import loop, on_one_thread, take
+
+_CHUNK_TOKENS = 4096
+_CHUNK_SENTENCES = 256
+# How many really run together is up to the session's inter-op threads.
+_CHUNKS_IN_FLIGHT = 16
+
+
+class _State(NamedTuple):
+    number: tf.Tensor
+    start: tf.Tensor
+    results: list[tf.TensorArray]
+
+
+def map_chunks(run: Callable[[tf.Tensor], Any], lengths: tf.Tensor, empty: Any) -> Any:
+    """Call `run` on the indices of each chunk, and give its results in the order of `lengths`.
+
+    `empty` is the result for no sentences at all.
+    """
+    size = tf.size(lengths)
+    run_chunk = on_one_thread(run)
+
+    def many() -> Any:
+        descending, order = tf.math.top_k(lengths, size)
+        # Even a small request is halved, so that it gets two cores.
+        budget = tf.cumsum(descending) <= tf.reduce_sum(descending) * 9 // 20
+        middle = tf.maximum(tf.reduce_sum(tf.cast(budget, tf.int32)), 1)
+
+        def advance(state: _State) -> _State:
+            room = tf.minimum(_CHUNK_TOKENS // descending[state.start], _CHUNK_SENTENCES)
+            end = tf.minimum(state.start + room, tf.where(state.start == 0, middle, size))
+            values = tf.nest.flatten(run_chunk(order[state.start : end]))
+            results = [
+                array.write(state.number, value)
+                for array, value in zip(state.results, values, strict=True)
+            ]
+            return _State(state.number + 1, end, results)
+
+        arrays = [
+            tf.TensorArray(
+                value.dtype,
+                0,
+                dynamic_size=True,
+                infer_shape=False,
+                element_shape=[None, *value.shape[1:]],
+            )
+            for value in tf.nest.flatten(empty)
+        ]
+        state = _State(tf.constant(0), tf.constant(0), arrays)
+        state = loop(lambda state: state.start < size, advance, state, _CHUNKS_IN_FLIGHT)
+        results = take(
+            [array.concat() for array in state.results], tf.math.invert_permutation(order)
+        )
+        return tf.nest.pack_sequence_as(empty, results)
+
+    return tf.cond(size > 0, many, lambda: empty)

@@ -1,0 +1,100 @@
+"""One chunk of parts through the network and a search."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from nmt_model.config import ModelConfig
+from nmt_model.graphs import column
+from nmt_model.layers.inference import FoldedTransformer, Weights
+from nmt_model.search.greedy import forced_log_probabilities
+from nmt_model.search.interface import Found, Grid, Problem
+from nmt_model.search.rules import with_rules
+from nmt_model.text import strings
+from nmt_model.text.parts import is_slot
+from nmt_model.text.tokenizer import detokenize
+from nmt_model.text.vocabulary import EOS, Vocabulary
+from nmt_model.translation.shortlist import Columns, Shortlist
+
+_CAP_FACTOR, _CAP_EXTRA = 2, 10
+
+
+class Candidates(NamedTuple):
+    """Translations of P parts, best first."""
+
+    text: tf.Tensor  # [P, N] string, with slots
+    scores: tf.Tensor  # [P, N] float32
+    is_truncated: tf.Tensor  # [P, N] bool
+
+    @classmethod
+    def none(cls, count: int) -> "Candidates":
+        return cls(*(tf.zeros([0, count], kind) for kind in (tf.string, tf.float32, tf.bool)))
+
+
+def length_cap(source_tokens: Any) -> Any:
+    """The most tokens that a translation may have. Both counts include `<eos>`."""
+    return _CAP_FACTOR * source_tokens + _CAP_EXTRA
+
+
+class ChunkDecoder:
+    """Made inside a traced call. It reads the variables once, outside every loop."""
+
+    def __init__(
+        self, config: ModelConfig, vocabulary: Vocabulary, weights: Weights, shortlist: Shortlist
+    ) -> None:
+        self._config, self._vocabulary, self._shortlist = config, vocabulary, shortlist
+        self._network = FoldedTransformer(config, {k: tf.identity(v) for k, v in weights.items()})
+
+    def _problem(self, sources: tf.Tensor, columns: Columns, caps: tf.Tensor) -> Problem:
+        """Its tokens are column numbers."""
+        network = self._network
+        output_matrix = network.output_matrix(columns.ids)
+
+        def step(
+            tokens: tf.Tensor, position: tf.Tensor, cache: Any, context: Any, grid: Grid | None
+        ) -> tuple[tf.Tensor, Any]:
+            source, bias = context
+            rows, cache = network.step(
+                tf.gather(columns.ids, tokens), position, cache, source, grid
+            )
+            own_bias = bias if grid is None else tf.gather(bias, grid.sentences)
+            return tf.matmul(rows, output_matrix) + own_bias, cache
+
+        context = (network.encode(sources), columns.bias)
+        return Problem(step, network.empty_cache(tf.size(caps)), context, caps)
+
+    def translate(
+        self,
+        sources: tf.Tensor,
+        search: Callable[[Problem], Found],
+        max_lengths: tf.Tensor | None = None,
+    ) -> Candidates:
+        """Padded ids [B, S]. A maximum length of 0 leaves a sentence its own cap."""
+        slot_counts = tf.reduce_sum(tf.cast(is_slot(sources), tf.int32), axis=1)
+        caps = length_cap(tf.reduce_sum(tf.sign(sources), axis=1))
+        caps = tf.minimum(caps, self._config.max_output_length)
+        if max_lengths is not None:
+            asked = tf.minimum(caps, tf.maximum(max_lengths, slot_counts))
+            caps = tf.where(max_lengths > 0, asked, caps)
+        columns = self._shortlist.for_sources(sources)
+        found = search(with_rules(self._problem(sources, columns, caps), slot_counts))
+
+        text = detokenize(self._vocabulary, tf.gather(columns.ids, found.tokens))
+        has_letter = tf.gather(self._vocabulary.matching(r"\p{L}"), sources)
+        is_wordless = ~tf.reduce_any(has_letter, axis=1, keepdims=True)
+        # Where there is nothing to translate, or the model said nothing, the source stands.
+        is_copied = is_wordless | ~strings.contains(text, r"[\pL\pN]")
+        text = tf.cond(
+            tf.reduce_any(is_copied),
+            lambda: tf.where(is_copied, column(detokenize(self._vocabulary, sources)), text),
+            lambda: text,
+        )
+        has_ended = tf.reduce_any(found.tokens == EOS, axis=2)
+        return Candidates(text, found.scores, ~has_ended & ~is_wordless)
+
+    def log_probabilities(self, sources: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        """Of padded targets [B, T], under the whole vocabulary."""
+        lengths = tf.reduce_sum(tf.sign(targets), axis=1)
+        columns = self._shortlist.everything(tf.size(lengths))
+        return forced_log_probabilities(self._problem(sources, columns, lengths), targets)

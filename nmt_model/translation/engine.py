@@ -1,0 +1,157 @@
+"""Strings in, strings out: the graph behind every signature."""
+
+import functools
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from nmt_model import contract
+from nmt_model.graphs import on_one_thread, take
+from nmt_model.layers.inference import fold_weights
+from nmt_model.model import Model
+from nmt_model.search.beam import beam_search
+from nmt_model.search.greedy import greedy_search
+from nmt_model.search.interface import Found, Problem
+from nmt_model.text.documents import Document, DocumentProcessor
+from nmt_model.text.portable_tokenizer import PortableTokenizer
+from nmt_model.text.tokenizer import Tokenizer
+from nmt_model.translation import requests
+from nmt_model.translation.alignment import Pairs, align
+from nmt_model.translation.chunks import map_chunks
+from nmt_model.translation.decoder import Candidates, ChunkDecoder
+from nmt_model.translation.options import EngineOptions
+from nmt_model.translation.rows import assemble, rank_rows, with_alternatives
+from nmt_model.translation.shortlist import Shortlist
+
+Outputs = dict[str, tf.Tensor]
+
+# Hypotheses this many nats behind another are given up, unless the engine is exact.
+PRUNING_MARGIN = 2.0
+
+
+class Engine(tf.Module):
+    """Its methods take vectors with one entry a row, and must be called inside a `tf.function`."""
+
+    def __init__(self, model: Model, options: EngineOptions) -> None:
+        super().__init__()
+        languages, config = model.languages, model.network.config
+        self._config, self._vocabulary = config, languages.vocabulary
+        self._beam, self._margin = options.beam, None if options.exact else PRUNING_MARGIN
+        with tf.device("/CPU:0"):
+            tokenizer = (PortableTokenizer if options.portable else Tokenizer)(languages.vocabulary)
+            self._processor = DocumentProcessor(
+                languages, tokenizer, config.max_length, options.glossary
+            )
+            self._shortlist = Shortlist(
+                languages.vocabulary, None if options.exact else model.shortlist
+            )
+            self._weights = {
+                name: tf.Variable(
+                    tf.cast(array, options.precision if name.startswith("encoder") else "float32"),
+                    trainable=False,
+                    name=name,
+                )
+                for name, array in fold_weights(config, model.network.named_weights()).items()
+            }
+
+    def use_weights_of(self, model: Model) -> None:
+        for name, array in fold_weights(self._config, model.network.named_weights()).items():
+            self._weights[name].assign(tf.cast(array, self._weights[name].dtype))
+
+    def _decoder(self) -> ChunkDecoder:
+        return ChunkDecoder(self._config, self._vocabulary, self._weights, self._shortlist)
+
+    def greedy(self, text: tf.Tensor) -> Outputs:
+        return self._best(text, functools.partial(greedy_search, alpha=self._beam.length_penalty))
+
+    def beam(self, text: tf.Tensor) -> Outputs:
+        def search(problem: Problem) -> Found:
+            widths = tf.fill(tf.shape(problem.caps), self._beam.beam_width)
+            alphas = tf.fill(tf.shape(problem.caps), float(self._beam.length_penalty))
+            return beam_search(problem, widths, alphas, margin=self._margin)
+
+        return self._best(text, search)
+
+    def _best(self, text: tf.Tensor, search: Callable[[Problem], Found]) -> Outputs:
+        def read(text: tf.Tensor) -> tuple[Document, tf.Tensor]:
+            rows = tf.reshape(text, [-1])  # the server passes on any shape that it is sent
+            status = requests.check_text(rows)
+            return self._processor.take_apart(requests.accepted(rows, status)), status
+
+        document, status = on_one_thread(read)(text)
+        runs = document.parts.runs
+
+        def translate(chosen: tf.Tensor) -> Candidates:
+            return self._decoder().translate(runs.padded(chosen), search)
+
+        def write(candidates: Candidates) -> Outputs:
+            best = Candidates(*(tf.reshape(values, [-1]) for values in candidates))
+            rows = assemble(self._processor, document, best, status)
+            return {"translation": rows.text, "score": rows.scores, "status": rows.status}
+
+        return on_one_thread(write)(map_chunks(translate, runs.lengths + 1, Candidates.none(1)))
+
+    def nbest(
+        self,
+        text: tf.Tensor,
+        beam_width: tf.Tensor,
+        length_penalty: tf.Tensor,
+        max_length: tf.Tensor,
+    ) -> Outputs:
+        def read(*inputs: tf.Tensor) -> tuple[Document, tf.Tensor, list[tf.Tensor]]:
+            rows, *options = _vectors(inputs)
+            status = requests.first_fault(
+                requests.check_text(rows), requests.check_options(*options)
+            )
+            return self._processor.take_apart(requests.accepted(rows, status)), status, options
+
+        document, status, options = on_one_thread(read)(
+            text, beam_width, length_penalty, max_length
+        )
+        runs = document.parts.runs
+
+        def translate(chosen: tf.Tensor) -> Candidates:
+            widths, alphas, max_lengths = take(options, tf.gather(document.row, chosen))
+
+            def search(problem: Problem) -> Found:
+                # Pruning would leave few alternatives, but the winner has to be that of `beam`.
+                winner = beam_search(problem, widths, alphas, margin=self._margin)
+                return with_alternatives(
+                    winner, beam_search(problem, widths, alphas, contract.NBEST_SIZE)
+                )
+
+            return self._decoder().translate(runs.padded(chosen), search, max_lengths)
+
+        def write(candidates: Candidates) -> Outputs:
+            return rank_rows(self._processor, document, candidates, status, options[0])
+
+        empty = Candidates.none(contract.NBEST_SIZE + 1)
+        return on_one_thread(write)(map_chunks(translate, runs.lengths + 1, empty))
+
+    def score(self, text: tf.Tensor, translation: tf.Tensor) -> Outputs:
+        def read(*inputs: tf.Tensor) -> tuple[Pairs, tf.Tensor]:
+            sides = _vectors(inputs)
+            status = requests.first_fault(*map(requests.check_text, sides))
+            sources, targets = (requests.accepted(side, status) for side in sides)
+            return align(self._processor, self._config, sources, targets), status
+
+        pairs, status = on_one_thread(read)(text, translation)
+
+        def score_chunk(chosen: tf.Tensor) -> tf.Tensor:
+            return self._decoder().log_probabilities(
+                pairs.sources.padded(chosen), pairs.targets.padded(chosen)
+            )
+
+        tokens = pairs.targets.lengths + 1
+        totals = map_chunks(
+            score_chunk, tf.maximum(tokens, pairs.sources.lengths + 1), tf.zeros([0])
+        )
+        totals, tokens = (
+            tf.math.unsorted_segment_sum(v, pairs.row, tf.size(status)) for v in (totals, tokens)
+        )
+        return {"log_probability": totals, "tokens": tokens, "status": status}
+
+
+def _vectors(inputs: tuple[tf.Tensor, ...]) -> list[tf.Tensor]:
+    """Inputs as vectors of one length, or an error: the server does not check shapes."""
+    return [tf.reshape(values, [tf.size(inputs[0])]) for values in inputs]

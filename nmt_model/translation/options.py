@@ -1,0 +1,28 @@
+"""The choices that are fixed when a model is exported."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from nmt_model.config import Checked
+from nmt_model.contract import BeamConfig
+from nmt_model.errors import ConfigError
+
+
+@dataclass(frozen=True)
+class EngineOptions(Checked):
+    beam: BeamConfig = field(default_factory=BeamConfig)
+    # Core TensorFlow ops only.
+    portable: bool = False
+    # No shortlist and no pruning.
+    exact: bool = False
+    # Of the encoder's products. bfloat16 is fast only with oneDNN on a CPU that has it.
+    precision: Literal["float32", "bfloat16"] = "float32"
+    glossary: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.exact and self.precision != "float32":
+            raise ConfigError(f"an exact bundle computes in float32, not {self.precision}")
+        for term, target in self.glossary.items():
+            if not target:
+                raise ConfigError(f"the glossary term {term!r} has an empty target")

@@ -1,0 +1,117 @@
+"""The pieces that a sentence may be translated into. Leaving out the rest saves most logits."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from nmt_model.data.lexicon import translation_counts
+from nmt_model.graphs import column, places
+from nmt_model.search.interface import IMPOSSIBLE
+from nmt_model.search.ranking import BLOCK
+from nmt_model.text.vocabulary import EOS, FIRST_BYTE, FIRST_LEARNED, PAD, Vocabulary
+
+_CANDIDATES = 64
+_FREQUENT_ROWS = 8  # the rows of <pad>, <unk> and so on hold pieces that are always allowed
+_MAX_VOCABULARY = 16_384  # the table of counts is square
+
+
+def _writable(size: int) -> np.ndarray:
+    """Which ids any translation may hold. Slots are allowed sentence by sentence."""
+    writable = np.arange(size) >= FIRST_LEARNED
+    writable[EOS] = True
+    # Bytes spell rare letters. None may spell a control, nor a slot, which starts with 0xEE.
+    writable[FIRST_BYTE + 0x80 : FIRST_LEARNED] = True
+    writable[FIRST_BYTE + 0xEE] = False
+    return writable
+
+
+def learn_shortlist(
+    pairs: Sequence[tuple[np.ndarray, np.ndarray]], size: int, inherited: np.ndarray | None = None
+) -> np.ndarray | None:
+    """For each source id, its likeliest target ids, padded with `<eos>`: [V, candidates].
+
+    A fine-tuned model passes the shortlist that it `inherited`, and keeps all of it.
+    """
+    if size > _MAX_VOCABULARY:
+        return None
+    counts = translation_counts(pairs, size, size)
+    counts *= _writable(size)
+    frequent = np.argsort(-counts.sum(axis=0))[: _FREQUENT_ROWS * _CANDIDATES]
+    table = np.full((size, _CANDIDATES), EOS, np.uint16)
+    for piece in range(FIRST_BYTE, size):
+        best = np.argpartition(-counts[piece], _CANDIDATES)[:_CANDIDATES]
+        table[piece] = np.sort(np.where(counts[piece, best] > 0, best, EOS))
+    table[:_FREQUENT_ROWS].flat[: len(frequent)] = np.where(
+        _writable(size)[frequent], frequent, EOS
+    )
+    return table if inherited is None else _merge(inherited, table)
+
+
+def _merge(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    rows = [np.union1d(*both) for both in zip(first, second, strict=True)]
+    width = max(map(len, rows))
+    return np.stack([np.pad(row, (0, width - len(row)), constant_values=EOS) for row in rows])
+
+
+class Columns(NamedTuple):
+    """The part of the vocabulary that one batch computes logits for.
+
+    Special pieces and slots keep their ids as column numbers.
+    """
+
+    ids: tf.Tensor  # [C] int32, a whole number of blocks
+    bias: tf.Tensor  # [B, C] float32, which rules out what is not on a sentence's own list
+
+
+class Shortlist(tf.Module):
+    """With no table, every sentence may use the whole vocabulary."""
+
+    def __init__(self, vocabulary: Vocabulary, table: np.ndarray | None) -> None:
+        super().__init__()
+        self._size = len(vocabulary)
+        self._table = None
+        self._always = np.flatnonzero(_writable(self._size)).astype(np.int32)
+        if table is not None:
+            self._always = np.union1d(table[:_FREQUENT_ROWS], [EOS]).astype(np.int32)
+            candidates = table.astype(np.int32)
+            candidates[:_FREQUENT_ROWS] = EOS
+            self._table = tf.Variable(candidates, trainable=False, name="shortlist")
+
+    def everything(self, sentences: tf.Tensor) -> Columns:
+        """For scoring given text, where no piece is ruled out."""
+        ids = _whole_blocks(tf.range(self._size))
+        bias = tf.where(tf.range(tf.size(ids)) < self._size, 0.0, IMPOSSIBLE)
+        return Columns(ids, tf.tile(bias[None], [sentences, 1]))
+
+    def for_sources(self, sources: tf.Tensor) -> Columns:
+        """A sentence's list depends on its own ids [B, S] alone, never on its neighbours."""
+        size = tf.shape(sources)[0]
+        # A piece may be copied, which is how names and slots get through. A byte may not.
+        is_copyable = (sources > PAD) & ((sources < FIRST_BYTE) | (sources >= FIRST_LEARNED))
+        wanted = tf.where(is_copyable, sources, EOS)
+        if self._table is not None:
+            candidates = tf.gather(self._table.read_value(), sources)
+            wanted = tf.concat([wanted, tf.reshape(candidates, [size, -1])], axis=1)
+
+        is_fixed = np.arange(self._size) < FIRST_BYTE
+        is_fixed[self._always] = True
+        flat = column(wanted)
+        is_used = is_fixed | (
+            tf.scatter_nd(flat, tf.ones([tf.size(flat)], tf.int32), [self._size]) > 0
+        )
+        ids = _whole_blocks(places(is_used))
+        width = tf.size(ids)
+        cells = tf.gather(tf.cumsum(tf.cast(is_used, tf.int32), exclusive=True), wanted)
+        cells = column(cells + column(tf.range(size) * width))
+
+        shared = np.full(self._size, IMPOSSIBLE, np.float32)
+        shared[self._always] = 0
+        bias = tf.tile(tf.gather(shared, ids), [size])
+        bias = tf.tensor_scatter_nd_update(bias, cells, tf.zeros([tf.size(cells)]))
+        return Columns(ids, tf.reshape(bias, [size, width]))
+
+
+def _whole_blocks(ids: tf.Tensor) -> tf.Tensor:
+    return tf.pad(ids, [[0, -tf.size(ids) % BLOCK]], constant_values=PAD)

@@ -1,0 +1,171 @@
+"""One interface to a bundle's signatures, wherever the bundle runs."""
+
+import operator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from types import TracebackType
+from typing import Any
+
+from nmt_export import bundle_files
+from nmt_export.cache import bundle_for
+from nmt_model import contract
+from nmt_model.contract import BeamConfig
+from nmt_serving.backend import Backend
+
+Texts = Iterable[str | bytes]
+_INT32_MAX = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Translation:
+    text: str
+    score: float
+    status: str
+
+
+@dataclass(frozen=True)
+class Alternatives:
+    """One row's translations, best first; none if the row was refused."""
+
+    translations: tuple[Translation, ...]
+    status: str
+
+    def __iter__(self) -> Iterator[Translation]:
+        return iter(self.translations)
+
+    def __len__(self) -> int:
+        return len(self.translations)
+
+    def __getitem__(self, rank: int) -> Translation:
+        return self.translations[rank]
+
+
+@dataclass(frozen=True)
+class PairScore:
+    log_probability: float
+    tokens: int
+    status: str
+
+
+class Translator:
+    """Each method takes any number of rows and gives one result for each, in order."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        max_rows: int = 20_000,
+        max_bytes: int = 2_000_000,
+        manifest: dict[str, Any] | None = None,
+    ) -> None:
+        """Jobs are cut into requests of at most `max_rows` rows and about `max_bytes` of text."""
+        self._backend, self._max_rows, self._max_bytes = backend, max_rows, max_bytes
+        self.manifest = manifest
+        self._defaults = BeamConfig(**manifest["options"]["beam"]) if manifest else BeamConfig()
+
+    @classmethod
+    def load(cls, path: str | Path | None = None) -> "Translator":
+        """A bundle, a folder of versions, or a model; by default the built-in model."""
+        bundle = bundle_for(path)
+        manifest = bundle_files.describe(bundle)
+        from nmt_export.session import BundleSession  # TensorFlow, which a client does not need
+
+        return cls(BundleSession(bundle), manifest=manifest)
+
+    def greedy(self, texts: Texts) -> list[Translation]:
+        return self._translate("greedy", texts)
+
+    def beam(self, texts: Texts) -> list[Translation]:
+        return self._translate("beam", texts)
+
+    def nbest(
+        self,
+        texts: Texts,
+        beam_width: int | Iterable[int] | None = None,
+        length_penalty: float | Iterable[float] | None = None,
+        max_length: int | Iterable[int] = 0,
+    ) -> list[Alternatives]:
+        """Each option is one value or one for each row. A `max_length` of 0 is automatic."""
+        rows = _encode(texts)
+        defaults = self._defaults
+        widths = defaults.beam_width if beam_width is None else beam_width
+        alphas = defaults.length_penalty if length_penalty is None else length_penalty
+        inputs = {
+            "text": rows,
+            "beam_width": [_int32(width) for width in _for_each(widths, rows)],
+            "length_penalty": [float(alpha) for alpha in _for_each(alphas, rows)],
+            "max_length": [_int32(length) for length in _for_each(max_length, rows)],
+        }
+        results = []
+        for translations, scores, count, raw_status in self._call(
+            "nbest", inputs, ["translations", "scores", "count", "status"]
+        ):
+            status = raw_status.decode()
+            entries = (
+                Translation(translations[i].decode(), scores[i], status) for i in range(count)
+            )
+            results.append(Alternatives(tuple(entries), status))
+        return results
+
+    def score(self, texts: Texts, translations: Texts) -> list[PairScore]:
+        inputs = {"text": _encode(texts), "translation": _encode(translations)}
+        rows = self._call("score", inputs, ["log_probability", "tokens", "status"])
+        return [PairScore(total, tokens, status.decode()) for total, tokens, status in rows]
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def __enter__(self) -> "Translator":
+        return self
+
+    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+        self.close()
+
+    def _translate(self, signature: str, texts: Texts) -> list[Translation]:
+        rows = self._call(signature, {"text": _encode(texts)}, ["translation", "score", "status"])
+        return [Translation(text.decode(), score, status.decode()) for text, score, status in rows]
+
+    def _call(
+        self, signature: str, inputs: dict[str, list[Any]], outputs: list[str]
+    ) -> Iterator[tuple[Any, ...]]:
+        if len({len(values) for values in inputs.values()}) > 1:
+            counts = ", ".join(f"{len(values)} of {name}" for name, values in inputs.items())
+            raise ValueError(f"each row needs one of every input, but there are {counts}")
+        for rows in self._requests(inputs):
+            reply = self._backend.call(signature, {name: v[rows] for name, v in inputs.items()})
+            yield from zip(*(reply[name] for name in outputs), strict=True)
+
+    def _requests(self, inputs: dict[str, list[Any]]) -> Iterator[slice]:
+        sides = [inputs[name] for name in ("text", "translation") if name in inputs]
+        start = size = 0
+        for index, row in enumerate(zip(*sides, strict=True)):
+            row_size = sum(map(len, row))
+            if index > start and (
+                index - start == self._max_rows or size + row_size > self._max_bytes
+            ):
+                yield slice(start, index)
+                start, size = index, 0
+            size += row_size
+        if sides[0]:
+            yield slice(start, None)
+
+
+def _encode(texts: Texts) -> list[bytes]:
+    if isinstance(texts, str | bytes):
+        raise TypeError("pass a list of texts, such as [text], not one text")
+    rows = []
+    for text in texts:
+        if not isinstance(text, str | bytes):
+            raise TypeError(f"row {len(rows)} is {type(text).__name__}, not text")
+        # A lone surrogate stays invalid, and one byte over the limit is enough to be refused.
+        raw = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+        rows.append(raw[: contract.MAX_ROW_BYTES + 1])
+    return rows
+
+
+def _for_each(option: Any, rows: list[bytes]) -> list[Any]:
+    return list(option) if isinstance(option, Iterable) else [option] * len(rows)
+
+
+def _int32(value: int) -> int:
+    return max(-1, min(operator.index(value), _INT32_MAX))
