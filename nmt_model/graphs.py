@@ -13,8 +13,8 @@ def on_one_thread(function: Callable[..., State]) -> Callable[..., State]:
     """Run `function` as one call whose ops follow each other on one thread.
 
     Handing a small op to another thread costs far more than the op. This executor ships with
-    TensorFlow, where tf.data uses it. Such calls must not nest: the outer one would hold a
-    thread while it waits for another.
+    TensorFlow, where tf.data uses it. Inside, use `when` and never `tf.cond` or another call:
+    those wait for a second thread, and deadlock once every thread is waiting.
     """
 
     def on_cpu(*arguments: Any) -> State:
@@ -53,6 +53,13 @@ def loop(
         parallel_iterations=parallel_iterations,
     )
     return state
+
+
+def when(condition: tf.Tensor, compute: Callable[[], State], otherwise: State) -> State:
+    """`tf.cond` as a loop of at most one turn, which stays on its thread."""
+    return loop(
+        lambda turn: turn[0], lambda _: (tf.constant(False), compute()), (condition, otherwise)
+    )[1]
 
 
 def take(values: State, indices: tf.Tensor) -> State:

@@ -1,15 +1,18 @@
 """Calling a bundle in this process the way the server does: one graph, one session."""
 
+import functools
 import importlib.util
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.core.protobuf import config_pb2
 
 from nmt_export import bundle_files
 from nmt_export.server_settings import INTRA_OP_THREADS, inter_op_threads
+from nmt_model.contract import SMALL_REQUEST_BYTES
 from nmt_model.errors import ModelError
 from nmt_model.runtime import usable_cores
 
@@ -50,16 +53,31 @@ class BundleSession:
             cause = str(error).partition("\n")[0]
             raise ModelError(f"{bundle} holds a damaged bundle: {cause}") from error
         self._signatures = meta_graph.signature_def
+        self._runner = functools.cache(self._make_runner)
+
+    def _make_runner(self, signature: str, on_this_thread: bool) -> Callable[..., list[np.ndarray]]:
+        definition = self._signatures[signature]
+        options = config_pb2.CallableOptions(
+            feed=[definition.inputs[name].name for name in sorted(definition.inputs)],
+            fetch=[definition.outputs[name].name for name in sorted(definition.outputs)],
+        )
+        options.run_options.inter_op_thread_pool = -1 if on_this_thread else 0
+        # Session.run spends longer in Python than a short sentence's text handling takes.
+        return self._session._make_callable_from_options(options)
 
     def call(self, signature: str, inputs: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
         """One value a row for each input and output. Strings are bytes."""
         definition = self._signatures[signature]
-        feeds = {
-            spec.name: np.array(inputs[name], tf.as_dtype(spec.dtype).as_numpy_dtype)
-            for name, spec in definition.inputs.items()
+        feeds = [
+            np.array(inputs[name], tf.as_dtype(definition.inputs[name].dtype).as_numpy_dtype)
+            for name in sorted(definition.inputs)
+        ]
+        is_small = sum(map(len, inputs["text"])) < SMALL_REQUEST_BYTES
+        outputs = self._runner(signature, is_small)(*feeds)
+        return {
+            name: rows.tolist()
+            for name, rows in zip(sorted(definition.outputs), outputs, strict=True)
         }
-        fetches = {name: spec.name for name, spec in definition.outputs.items()}
-        return {name: rows.tolist() for name, rows in self._session.run(fetches, feeds).items()}
 
     def close(self) -> None:
         self._session.close()

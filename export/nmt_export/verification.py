@@ -1,14 +1,16 @@
 """Checks that a written bundle will run under the stock TensorFlow Serving."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 from tensorflow.core.protobuf import meta_graph_pb2, saved_model_pb2
 
 from nmt_export.session import BundleSession
 from nmt_export.signatures import INPUTS
-from nmt_export.warmup import sample_inputs
+from nmt_export.warmup import sample_requests
 from nmt_model.contract import OK, TRUNCATED
 from nmt_model.errors import ModelError
 from nmt_model.translation.options import EngineOptions
@@ -33,6 +35,7 @@ def graph_faults(meta_graph: meta_graph_pb2.MetaGraphDef, portable: bool) -> lis
         is_core = hasattr(tf.raw_ops, op) and not any(word in op for word in _BARRED)
         if not is_core and (portable or op not in TEXT_OPS):
             faults.append(f"it holds the op {op}")
+    faults += [f"{op} could deadlock a call on one thread" for op in _waiting_ops(nodes, functions)]
     holders = [*nodes, *functions.values()]
     if any("_XlaMustCompile" in h.attr and h.attr["_XlaMustCompile"].b for h in holders):
         faults.append("it asks for XLA compilation")
@@ -46,15 +49,37 @@ def graph_faults(meta_graph: meta_graph_pb2.MetaGraphDef, portable: bool) -> lis
     return faults
 
 
+def _waiting_ops(nodes: list[Any], functions: dict[str, Any]) -> list[str]:
+    """The ops under a single-threaded call that would wait for another thread."""
+    pending = [
+        n.attr["f"].func.name
+        for n in nodes
+        if "executor_type" in n.attr and n.attr["executor_type"].s
+    ]
+    found = set()
+    while pending:
+        for node in functions[pending.pop()].node_def:
+            called = [value.func.name for value in node.attr.values() if value.HasField("func")]
+            if node.op.endswith("While"):
+                pending += called
+            elif called or node.op.endswith("Case"):
+                found.add(node.op)
+    return sorted(found)
+
+
 def verify(bundle: Path, options: EngineOptions) -> None:
     faults = graph_faults(read_meta_graph(bundle), options.portable)
-    with closing(BundleSession(bundle)) as session:
-        for name in INPUTS:
-            inputs = sample_inputs(name, options.beam)
-            outputs = session.call(name, inputs)
-            if any(len(rows) != len(inputs["text"]) for rows in outputs.values()):
-                faults.append(f"{name} does not give one result for each row")
-            if not {status.decode() for status in outputs["status"]} <= {OK, TRUNCATED}:
-                faults.append(f"{name} refuses ordinary text")
+    if not faults:
+        with closing(BundleSession(bundle)) as session:
+            faults = [fault for name in INPUTS for fault in _call_faults(session, name, options)]
     if faults:
         raise ModelError(f"the bundle failed its checks: {'; '.join(faults)}")
+
+
+def _call_faults(session: BundleSession, name: str, options: EngineOptions) -> Iterator[str]:
+    for inputs in sample_requests(name, options.beam):
+        outputs = session.call(name, inputs)
+        if any(len(rows) != len(inputs["text"]) for rows in outputs.values()):
+            yield f"{name} does not give one result for each row"
+        if not {status.decode() for status in outputs["status"]} <= {OK, TRUNCATED}:
+            yield f"{name} refuses ordinary text"

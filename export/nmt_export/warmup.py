@@ -19,25 +19,30 @@ _ROWS = [
 ]
 
 
-def sample_inputs(signature: str, beam: BeamConfig) -> dict[str, list[Any]]:
+def sample_requests(signature: str, beam: BeamConfig) -> list[dict[str, list[Any]]]:
+    """A small request and a large one, since they take different routes through the graph."""
     options = {
         "beam_width": beam.beam_width,
         "length_penalty": beam.length_penalty,
         "max_length": 0,
     }
-    return {
-        name: [options[name]] * len(_ROWS) if name in options else _ROWS
-        for name in INPUTS[signature]
-    }
+    return [
+        {
+            name: [options[name]] * len(rows) if name in options else rows
+            for name in INPUTS[signature]
+        }
+        for rows in (_ROWS[:-1], _ROWS)
+    ]
 
 
 def write_warmup(path: Path, beam: BeamConfig) -> None:
     signatures = {**{name: name for name in INPUTS}, "serving_default": "beam"}
     with tf.io.TFRecordWriter(str(path)) as writer:
         for name, like in signatures.items():
-            log = prediction_log_pb2.PredictionLog()
-            request = log.predict_log.request
-            request.model_spec.signature_name = name
-            for key, rows in sample_inputs(like, beam).items():
-                request.inputs[key].CopyFrom(tf.make_tensor_proto(rows, INPUTS[like][key]))
-            writer.write(log.SerializeToString(deterministic=True))
+            for inputs in sample_requests(like, beam):
+                log = prediction_log_pb2.PredictionLog()
+                request = log.predict_log.request
+                request.model_spec.signature_name = name
+                for key, rows in inputs.items():
+                    request.inputs[key].CopyFrom(tf.make_tensor_proto(rows, INPUTS[like][key]))
+                writer.write(log.SerializeToString(deterministic=True))

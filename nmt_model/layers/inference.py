@@ -19,13 +19,10 @@ from nmt_model.search.interface import IMPOSSIBLE, Grid
 Weights = dict[str, tf.Tensor]
 Cache = list[tuple[tf.Tensor, tf.Tensor]]  # each layer's keys and values, [R, G, position, D]
 
-# Under this many tokens, oneDNN's set-up for an attention op costs more than the op.
-_FEW_TOKENS = 96
-
 
 class Source(NamedTuple):
-    keys: list[tf.Tensor]  # each decoder layer's [B, H, S, D]
-    values: list[tf.Tensor]
+    keys: list[tf.Tensor]  # each decoder layer's [B, H, D, S]
+    values: list[tf.Tensor]  # [B, H, S, D]
     bias: tf.Tensor  # [B, 1, 1, S], which hides padding
 
 
@@ -60,52 +57,49 @@ def _times(rows: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     return tf.matmul(tf.cast(rows, weights.dtype), weights)
 
 
-def _attend(
-    queries: tf.Tensor, keys: tf.Tensor, values: tf.Tensor, bias: tf.Tensor | None = None
-) -> tf.Tensor:
-    scores = tf.matmul(queries, keys, transpose_b=True)
-    return tf.matmul(tf.nn.softmax(scores if bias is None else scores + bias), values)
+def _mix(scores: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    return tf.matmul(tf.nn.softmax(scores), values)
 
 
 class FoldedTransformer:
     """The encoder computes in the type of its weights; everything else in float32."""
 
     def __init__(self, config: ModelConfig, weights: Weights) -> None:
-        self._config, self._weights = config, weights
+        self.config, self._weights = config, weights
         self._key_heads = 1 if config.multi_query else config.heads
 
     def _embed(self, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
-        rows = tf.gather(self._weights["embedding"], ids) * self._config.width**0.5
+        rows = tf.gather(self._weights["embedding"], ids) * self.config.width**0.5
         return rows + tf.gather(self._weights["positions"], positions)
 
     def _residual(
         self, rows: tf.Tensor, inner: Callable[[tf.Tensor], tf.Tensor], first: str, last: str
     ) -> tf.Tensor:
         """Every sublayer is a projection, something in between, and a projection back."""
-        is_pre_norm = self._config.norm == "pre"
+        is_pre_norm = self.config.norm == "pre"
         projected = _times(_unit(rows) if is_pre_norm else rows, self._weights[first])
         rows += tf.cast(_times(inner(projected), self._weights[last]), rows.dtype)
-        return rows if is_pre_norm else _unit(rows) * self._config.width**0.5
+        return rows if is_pre_norm else _unit(rows) * self.config.width**0.5
 
     def _feed_forward(self, rows: tf.Tensor, block: str) -> tf.Tensor:
         return self._residual(rows, tf.nn.relu, f"{block}/widen", f"{block}/narrow")
 
     def _by_head(self, rows: tf.Tensor, grid: tf.Tensor, parts: int) -> list[tf.Tensor]:
         """Rows [N, parts * W] as `parts` tensors [B, H, S, D], given each cell's row [B, S]."""
-        heads = self._config.heads
-        flat = tf.reshape(rows, [-1, self._config.head_size])
+        heads = self.config.heads
+        flat = tf.reshape(rows, [-1, self.config.head_size])
         first = tf.expand_dims(grid * (parts * heads), 1)
         offsets = np.arange(parts * heads, dtype=np.int32).reshape(parts, heads, 1)
         return [tf.gather(flat, first + offset) for offset in offsets]
 
     def _head_places(self, cells: tf.Tensor, length: tf.Tensor) -> tf.Tensor:
         """Where the heads [N, H] of these cells of [B, S] lie in a flattened [B, H, S]."""
-        heads = self._config.heads
+        heads = self.config.heads
         return column(cells + cells // length * length * (heads - 1)) + tf.range(heads) * length
 
     def _merge_heads(self, mixed: tf.Tensor, head_places: tf.Tensor) -> tf.Tensor:
-        flat = tf.reshape(mixed, [-1, self._config.head_size])
-        return tf.reshape(tf.gather(flat, head_places), [-1, self._config.width])
+        flat = tf.reshape(mixed, [-1, self.config.head_size])
+        return tf.reshape(tf.gather(flat, head_places), [-1, self.config.width])
 
     def encode(self, ids: tf.Tensor) -> Source:
         """Padded ids [B, S]. Padding never reaches a dense layer."""
@@ -116,26 +110,27 @@ class FoldedTransformer:
         )
         head_places = self._head_places(cells, length)
         bias = tf.where(is_token, 0.0, IMPOSSIBLE)[:, None, None, :]
-        is_small = tf.size(cells) < _FEW_TOKENS
 
         def attend(projected: tf.Tensor) -> tf.Tensor:
-            parts = self._by_head(projected, grid, 3)
-            exact = lambda: _attend(*[tf.cast(part, tf.float32) for part in parts], bias)  # noqa: E731
-            return self._merge_heads(exact(), head_places)
+            queries, keys, values = self._by_head(projected, grid, 3)
+            scores = tf.matmul(queries, keys, transpose_b=True) + tf.cast(bias, keys.dtype)
+            return self._merge_heads(_mix(scores, values), head_places)
 
         rows = self._embed(tf.gather(tf.reshape(ids, [-1]), cells), cells % length)
-        for number in range(self._config.encoder_layers):
+        for number in range(self.config.encoder_layers):
             block = f"encoder_{number}"
             rows = self._residual(rows, attend, f"{block}/own", f"{block}/own_combine")
             rows = self._feed_forward(rows, block)
-        layers = self._config.decoder_layers
+        layers = self.config.decoder_layers
         memory = tf.cast(_times(_unit(rows), self._weights["encoder_memory"]), tf.float32)
         parts = self._by_head(memory, grid, 2 * layers)
-        return Source(parts[:layers], parts[layers:], bias)
+        return Source(
+            [tf.transpose(keys, [0, 1, 3, 2]) for keys in parts[:layers]], parts[layers:], bias
+        )
 
     def empty_cache(self, size: tf.Tensor) -> Cache:
-        empty = tf.zeros([size, self._key_heads, 0, self._config.head_size])
-        return [(empty, empty)] * self._config.decoder_layers
+        empty = tf.zeros([size, self._key_heads, 0, self.config.head_size])
+        return [(empty, empty)] * self.config.decoder_layers
 
     def output_matrix(self, ids: tf.Tensor) -> tf.Tensor:
         """[W, len(ids)]. Transposed once here, since a transposed product is many times slower."""
@@ -145,7 +140,7 @@ class FoldedTransformer:
         self, ids: tf.Tensor, position: tf.Tensor, cache: Cache, source: Source, grid: Grid | None
     ) -> tuple[tf.Tensor, Cache]:
         """The rows [R, W] that give the next logits when multiplied by an output matrix."""
-        config, groups, size = self._config, self._key_heads, self._config.head_size
+        config, groups, size = self.config, self._key_heads, self.config.head_size
         grown: Cache = []
         if grid is not None:
             head_places = self._head_places(grid.cells, tf.shape(grid.rows)[1])
@@ -158,18 +153,19 @@ class FoldedTransformer:
             )
             grown.append((keys, values))
             queries = tf.reshape(query, [-1, groups, config.heads // groups, size])
-            return tf.reshape(_attend(queries, keys, values), [-1, config.width])
+            scores = tf.matmul(queries, keys, transpose_b=True)
+            return tf.reshape(_mix(scores, values), [-1, config.width])
 
         def attend_to_source(query: tf.Tensor) -> tf.Tensor:
             layer = len(grown) - 1
-            memory = source.keys[layer], source.values[layer], source.bias
             if grid is None:
-                mixed = _attend(tf.reshape(query, [-1, config.heads, 1, size]), *memory)
+                queries = tf.reshape(query, [-1, config.heads, 1, size])
+            else:  # a sentence's beams go side by side, so they share one copy of its keys
+                (queries,) = self._by_head(query, grid.rows, 1)
+            mixed = _mix(tf.matmul(queries, source.keys[layer]) + source.bias, source.values[layer])
+            if grid is None:
                 return tf.reshape(mixed, [-1, config.width])
-            # A sentence's beams go side by side, so they share one copy of its keys.
-            return self._merge_heads(
-                _attend(*self._by_head(query, grid.rows, 1), *memory), head_places
-            )
+            return self._merge_heads(mixed, head_places)
 
         rows = self._embed(ids, position)
         for number in range(config.decoder_layers):

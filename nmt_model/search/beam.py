@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import column, count, places, take
+from nmt_model.graphs import column, count, places, take, when
 from nmt_model.search.interface import (
     IMPOSSIBLE,
     LEAST_POSSIBLE,
@@ -123,8 +123,8 @@ class _BeamSearch:
                 sentences, tokens, tf.where(has_ended, totals, IMPOSSIBLE), length
             )
 
-        finished, floor = tf.cond(
-            tf.reduce_any(has_ended), set_aside, lambda: (sentences.finished, sentences.floor)
+        finished, floor = when(
+            tf.reduce_any(has_ended), set_aside, (sentences.finished, sentences.floor)
         )
         is_live = is_kept & ~has_ended & (totals > floor)
         survivors = places(is_live)

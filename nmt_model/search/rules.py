@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from nmt_model.graphs import column
+from nmt_model.graphs import column, when
 from nmt_model.search.interface import IMPOSSIBLE, Grid, Problem
 from nmt_model.text.vocabulary import EOS, FIRST_BYTE, FIRST_SLOT, SLOT_COUNT
 
@@ -34,7 +34,7 @@ def with_rules(problem: Problem, slot_counts: tf.Tensor) -> Problem:
             words += tf.where(room <= debts, IMPOSSIBLE, 0.0)
             return tf.concat([unused, end, slots, words], axis=1), still_owed
 
-        logits, owed = tf.cond(has_slots | (position == 0), restrict, lambda: (logits, owed))
+        logits, owed = when(has_slots | (position == 0), restrict, (logits, owed))
         return logits, (inner_cache, owed)
 
     owed = tf.range(SLOT_COUNT) < column(slot_counts)

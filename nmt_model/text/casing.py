@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from nmt_model.graphs import when
 from nmt_model.text import strings
 from nmt_model.text.strings import CUT
 
@@ -55,12 +56,11 @@ class Casing(tf.Module):
             text = words.join(tf.where(is_open & (usual != ""), usual, unknown), sentences)
             return _change_start(text, r"^(\pP*)(\p{Ll})(\p{Ll}*(?:\PL|$))", strings.upper), case
 
-        def leave() -> tuple[tf.Tensor, Case]:
-            never = tf.zeros(tf.shape(sentences), tf.bool)
-            return sentences, Case(never, never)
-
+        never = tf.zeros(tf.shape(sentences), tf.bool)
         unusual = "|".join([_ALL_CAPS, _NO_CAPS, _STARTS_SMALL, _TITLE, f".*{_SHOUTED_WORD}.*"])
-        return tf.cond(tf.reduce_any(matches(sentences, unusual)), recase, leave)
+        return when(
+            tf.reduce_any(matches(sentences, unusual)), recase, (sentences, Case(never, never))
+        )
 
 
 def restore_case(translations: tf.Tensor, case: Case) -> tf.Tensor:
@@ -69,6 +69,4 @@ def restore_case(translations: tf.Tensor, case: Case) -> tf.Tensor:
         text = tf.where(case.starts_small, small, translations)
         return tf.where(case.is_all_caps, strings.upper(translations), text)
 
-    return tf.cond(
-        tf.reduce_any(case.is_all_caps | case.starts_small), recase, lambda: translations
-    )
+    return when(tf.reduce_any(case.is_all_caps | case.starts_small), recase, translations)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import column, places
+from nmt_model.graphs import column, places, when
 from nmt_model.text import strings
 from nmt_model.text.casing import Case, Casing, restore_case
 from nmt_model.text.language_pair import LanguagePair
@@ -92,7 +92,7 @@ class DocumentProcessor(tf.Module):
                 sentences.spans, pieces.values, values, sentences.is_sentence, moves
             )
 
-        return pieces.join(tf.cond(tf.size(sentences.spans) > 0, with_spans, lambda: values), like)
+        return pieces.join(when(tf.size(sentences.spans) > 0, with_spans, values), like)
 
     def _join_parts(self, document: Document, translations: tf.Tensor) -> tf.Tensor:
         sources, sentence = document.sentences.plain, document.parts.sentence
@@ -108,10 +108,10 @@ class DocumentProcessor(tf.Module):
             tf.strings.regex_replace(text, r"[\p{Z}\p{Cc}]{2,}|[\p{Zl}\p{Zp}\p{Cc}]", " ")
         )
         is_one_word = tf.strings.regex_full_match(sources, r"\pP*[\pL\pM']+\pP*")
-        return tf.cond(
+        return when(
             tf.reduce_any(is_one_word),
             lambda: tf.where(is_one_word, _without_repeats(text), text),
-            lambda: text,
+            text,
         )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import column, owners, places
+from nmt_model.graphs import column, owners, places, when
 from nmt_model.text.vocabulary import (
     EOS,
     FIRST_BYTE,
@@ -72,10 +72,9 @@ def make_parts(
             runs, tf.gather(sentence, starts), tf.range(tf.size(own_numbers)) - own_numbers
         )
 
-    def whole() -> Parts:
-        return Parts(Runs.of(ids, lengths), tf.range(tf.size(lengths)), tf.zeros([0], tf.int32))
+    whole = Parts(Runs.of(ids, lengths), tf.range(tf.size(lengths)), tf.zeros([0], tf.int32))
 
-    return tf.cond(tf.reduce_any(slots) | tf.reduce_any(lengths > limit), cut, whole)
+    return when(tf.reduce_any(slots) | tf.reduce_any(lengths > limit), cut, whole)
 
 
 def _part_starts(

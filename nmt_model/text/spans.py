@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import column, places
+from nmt_model.graphs import column, places, when
 from nmt_model.text import markers, strings
 from nmt_model.text.glossary import Glossary
 from nmt_model.text.span_patterns import OPAQUE, ORDERED, TAG, unreadable_pattern
@@ -51,7 +51,7 @@ class SpanFinder(tf.Module):
             return pieces.join(masked, text), spans
 
         has_spans = tf.size(pieces.values) > tf.size(text)
-        return tf.cond(has_spans, mask, lambda: (text, tf.constant([], tf.string)))
+        return when(has_spans, mask, (text, tf.constant([], tf.string)))
 
 
 def _refine(pieces: Pieces, fence: Callable[[tf.Tensor], tf.Tensor], text: tf.Tensor) -> Pieces:

@@ -22,7 +22,7 @@ class Tokenizer(tf.Module):
         import tensorflow_text  # here, so that portable bundles never load it
 
         super().__init__()
-        self._sentencepiece = tensorflow_text.SentencepieceTokenizer(_as_sentencepiece(vocabulary))
+        self._sentencepiece = tensorflow_text.SentencepieceTokenizer(as_sentencepiece(vocabulary))
 
     def __call__(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The ids of all strings, flat, and how many each string has; both int32."""
@@ -30,7 +30,7 @@ class Tokenizer(tf.Module):
         return ids.values, tf.cast(ids.row_lengths(), tf.int32)
 
 
-def _as_sentencepiece(vocabulary: Vocabulary) -> bytes:
+def as_sentencepiece(vocabulary: Vocabulary) -> bytes:
     proto = sentencepiece_model_pb2.ModelProto()
     proto.trainer_spec.model_type = proto.trainer_spec.BPE
     proto.trainer_spec.byte_fallback = True

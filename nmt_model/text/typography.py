@@ -4,6 +4,7 @@ import unicodedata
 
 import tensorflow as tf
 
+from nmt_model.graphs import when
 from nmt_model.text import strings
 from nmt_model.text.vocabulary import SLOT_PIECES
 
@@ -45,4 +46,4 @@ class Typography(tf.Module):
 
     def __call__(self, text: tf.Tensor) -> tf.Tensor:
         is_needed = tf.reduce_any(strings.contains(text, self._pattern))
-        return tf.cond(is_needed, lambda: self.rewrite(text), lambda: text)
+        return when(is_needed, lambda: self.rewrite(text), text)

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.config import ModelConfig
-from nmt_model.graphs import column
-from nmt_model.layers.inference import FoldedTransformer, Weights
+from nmt_model.graphs import column, when
+from nmt_model.layers.inference import FoldedTransformer
 from nmt_model.search.greedy import forced_log_probabilities
 from nmt_model.search.interface import Found, Grid, Problem
 from nmt_model.search.rules import with_rules
@@ -38,13 +37,10 @@ def length_cap(source_tokens: Any) -> Any:
 
 
 class ChunkDecoder:
-    """Made inside a traced call. It reads the variables once, outside every loop."""
-
     def __init__(
-        self, config: ModelConfig, vocabulary: Vocabulary, weights: Weights, shortlist: Shortlist
+        self, network: FoldedTransformer, vocabulary: Vocabulary, shortlist: Shortlist
     ) -> None:
-        self._config, self._vocabulary, self._shortlist = config, vocabulary, shortlist
-        self._network = FoldedTransformer(config, {k: tf.identity(v) for k, v in weights.items()})
+        self._network, self._vocabulary, self._shortlist = network, vocabulary, shortlist
 
     def _problem(self, sources: tf.Tensor, columns: Columns, caps: tf.Tensor) -> Problem:
         """Its tokens are column numbers."""
@@ -73,7 +69,7 @@ class ChunkDecoder:
         """Padded ids [B, S]. A maximum length of 0 leaves a sentence its own cap."""
         slot_counts = tf.reduce_sum(tf.cast(is_slot(sources), tf.int32), axis=1)
         caps = length_cap(tf.reduce_sum(tf.sign(sources), axis=1))
-        caps = tf.minimum(caps, self._config.max_output_length)
+        caps = tf.minimum(caps, self._network.config.max_output_length)
         if max_lengths is not None:
             asked = tf.minimum(caps, tf.maximum(max_lengths, slot_counts))
             caps = tf.where(max_lengths > 0, asked, caps)
@@ -85,10 +81,10 @@ class ChunkDecoder:
         is_wordless = ~tf.reduce_any(has_letter, axis=1, keepdims=True)
         # Where there is nothing to translate, or the model said nothing, the source stands.
         is_copied = is_wordless | ~strings.contains(text, r"[\pL\pN]")
-        text = tf.cond(
+        text = when(
             tf.reduce_any(is_copied),
             lambda: tf.where(is_copied, column(detokenize(self._vocabulary, sources)), text),
-            lambda: text,
+            text,
         )
         has_ended = tf.reduce_any(found.tokens == EOS, axis=2)
         return Candidates(text, found.scores, ~has_ended & ~is_wordless)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from nmt_model import contract
-from nmt_model.graphs import on_one_thread, take
-from nmt_model.layers.inference import fold_weights
+from nmt_model.graphs import on_one_thread, take, when
+from nmt_model.layers.inference import FoldedTransformer, fold_weights
 from nmt_model.model import Model
 from nmt_model.search.beam import beam_search
 from nmt_model.search.greedy import greedy_search
@@ -42,9 +42,10 @@ class Engine(tf.Module):
             self._processor = DocumentProcessor(
                 languages, tokenizer, config.max_length, options.glossary
             )
-            self._shortlist = Shortlist(
-                languages.vocabulary, None if options.exact else model.shortlist
-            )
+            self._shortlist = None
+            if model.shortlist is not None and not options.exact:
+                table = model.shortlist.astype("int32")
+                self._shortlist = tf.Variable(table, trainable=False, name="shortlist")
             self._weights = {
                 name: tf.Variable(
                     tf.cast(array, options.precision if name.startswith("encoder") else "float32"),
@@ -59,7 +60,11 @@ class Engine(tf.Module):
             self._weights[name].assign(tf.cast(array, self._weights[name].dtype))
 
     def _decoder(self) -> ChunkDecoder:
-        return ChunkDecoder(self._config, self._vocabulary, self._weights, self._shortlist)
+        """Variables are read here, once: chunks that read them would have to take turns."""
+        weights = {name: variable.read_value() for name, variable in self._weights.items()}
+        table = None if self._shortlist is None else self._shortlist.read_value()
+        network = FoldedTransformer(self._config, weights)
+        return ChunkDecoder(network, self._vocabulary, Shortlist(len(self._vocabulary), table))
 
     def greedy(self, text: tf.Tensor) -> Outputs:
         return self._best(text, functools.partial(greedy_search, alpha=self._beam.length_penalty))
@@ -73,23 +78,41 @@ class Engine(tf.Module):
         return self._best(text, search)
 
     def _best(self, text: tf.Tensor, search: Callable[[Problem], Found]) -> Outputs:
+        decoder, nothing = self._decoder(), Candidates.none(1)
+
         def read(text: tf.Tensor) -> tuple[Document, tf.Tensor]:
             rows = tf.reshape(text, [-1])  # the server passes on any shape that it is sent
             status = requests.check_text(rows)
             return self._processor.take_apart(requests.accepted(rows, status)), status
 
-        document, status = on_one_thread(read)(text)
-        runs = document.parts.runs
-
-        def translate(chosen: tf.Tensor) -> Candidates:
-            return self._decoder().translate(runs.padded(chosen), search)
-
-        def write(candidates: Candidates) -> Outputs:
+        def write(document: Document, status: tf.Tensor, candidates: Candidates) -> Outputs:
             best = Candidates(*(tf.reshape(values, [-1]) for values in candidates))
             rows = assemble(self._processor, document, best, status)
             return {"translation": rows.text, "score": rows.scores, "status": rows.status}
 
-        return on_one_thread(write)(map_chunks(translate, runs.lengths + 1, Candidates.none(1)))
+        def in_chunks() -> Outputs:
+            document, status = on_one_thread(read)(text)
+            runs = document.parts.runs
+            candidates = map_chunks(
+                lambda chosen: decoder.translate(runs.padded(chosen), search),
+                runs.lengths + 1,
+                nothing,
+            )
+            return on_one_thread(write)(document, status, candidates)
+
+        def at_once() -> Outputs:
+            document, status = read(text)
+            runs = document.parts.runs
+            # Ops in a loop also escape oneDNN, whose set-up costs more than a small op does.
+            candidates = when(
+                tf.size(runs.lengths) > 0,
+                lambda: decoder.translate(runs.padded(tf.range(tf.size(runs.lengths))), search),
+                nothing,
+            )
+            return write(document, status, candidates)
+
+        size = tf.reduce_sum(tf.minimum(tf.strings.length(text), contract.SMALL_REQUEST_BYTES))
+        return tf.cond(size < contract.SMALL_REQUEST_BYTES, on_one_thread(at_once), in_chunks)
 
     def nbest(
         self,
@@ -108,7 +131,7 @@ class Engine(tf.Module):
         document, status, options = on_one_thread(read)(
             text, beam_width, length_penalty, max_length
         )
-        runs = document.parts.runs
+        runs, decoder = document.parts.runs, self._decoder()
 
         def translate(chosen: tf.Tensor) -> Candidates:
             widths, alphas, max_lengths = take(options, tf.gather(document.row, chosen))
@@ -120,7 +143,7 @@ class Engine(tf.Module):
                     winner, beam_search(problem, widths, alphas, contract.NBEST_SIZE)
                 )
 
-            return self._decoder().translate(runs.padded(chosen), search, max_lengths)
+            return decoder.translate(runs.padded(chosen), search, max_lengths)
 
         def write(candidates: Candidates) -> Outputs:
             return rank_rows(self._processor, document, candidates, status, options[0])
@@ -136,9 +159,10 @@ class Engine(tf.Module):
             return align(self._processor, self._config, sources, targets), status
 
         pairs, status = on_one_thread(read)(text, translation)
+        decoder = self._decoder()
 
         def score_chunk(chosen: tf.Tensor) -> tf.Tensor:
-            return self._decoder().log_probabilities(
+            return decoder.log_probabilities(
                 pairs.sources.padded(chosen), pairs.targets.padded(chosen)
             )
 

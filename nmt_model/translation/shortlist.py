@@ -7,10 +7,10 @@ import numpy as np
 import tensorflow as tf
 
 from nmt_model.data.lexicon import translation_counts
-from nmt_model.graphs import column, places
+from nmt_model.graphs import column
 from nmt_model.search.interface import IMPOSSIBLE
 from nmt_model.search.ranking import BLOCK
-from nmt_model.text.vocabulary import EOS, FIRST_BYTE, FIRST_LEARNED, PAD, Vocabulary
+from nmt_model.text.vocabulary import EOS, FIRST_BYTE, FIRST_LEARNED, PAD
 
 _CANDIDATES = 64
 _FREQUENT_ROWS = 8  # the rows of <pad>, <unk> and so on hold pieces that are always allowed
@@ -40,7 +40,7 @@ def learn_shortlist(
     counts *= _writable(size)
     frequent = np.argsort(-counts.sum(axis=0))[: _FREQUENT_ROWS * _CANDIDATES]
     table = np.full((size, _CANDIDATES), EOS, np.uint16)
-    for piece in range(FIRST_BYTE, size):
+    for piece in range(FIRST_BYTE + 1, size):
         best = np.argpartition(-counts[piece], _CANDIDATES)[:_CANDIDATES]
         table[piece] = np.sort(np.where(counts[piece, best] > 0, best, EOS))
     table[:_FREQUENT_ROWS].flat[: len(frequent)] = np.where(
@@ -65,24 +65,14 @@ class Columns(NamedTuple):
     bias: tf.Tensor  # [B, C] float32, which rules out what is not on a sentence's own list
 
 
-class Shortlist(tf.Module):
-    """With no table, every sentence may use the whole vocabulary."""
-
-    def __init__(self, vocabulary: Vocabulary, table: np.ndarray | None) -> None:
-        super().__init__()
-        self._size = len(vocabulary)
-        self._table = None
-        self._always = np.flatnonzero(_writable(self._size)).astype(np.int32)
-        if table is not None:
-            self._always = np.union1d(table[:_FREQUENT_ROWS], [EOS]).astype(np.int32)
-            candidates = table.astype(np.int32)
-            candidates[:_FREQUENT_ROWS] = EOS
-            self._table = tf.Variable(candidates, trainable=False, name="shortlist")
+class Shortlist(NamedTuple):
+    size: int
+    table: tf.Tensor | None  # with none, every sentence may use the whole vocabulary
 
     def everything(self, sentences: tf.Tensor) -> Columns:
         """For scoring given text, where no piece is ruled out."""
-        ids = _whole_blocks(tf.range(self._size))
-        bias = tf.where(tf.range(tf.size(ids)) < self._size, 0.0, IMPOSSIBLE)
+        ids = _whole_blocks(tf.range(self.size))
+        bias = tf.where(tf.range(tf.size(ids)) < self.size, 0.0, IMPOSSIBLE)
         return Columns(ids, tf.tile(bias[None], [sentences, 1]))
 
     def for_sources(self, sources: tf.Tensor) -> Columns:
@@ -91,26 +81,24 @@ class Shortlist(tf.Module):
         # A piece may be copied, which is how names and slots get through. A byte may not.
         is_copyable = (sources > PAD) & ((sources < FIRST_BYTE) | (sources >= FIRST_LEARNED))
         wanted = tf.where(is_copyable, sources, EOS)
-        if self._table is not None:
-            candidates = tf.gather(self._table.read_value(), sources)
+        if self.table is None:
+            always = tf.constant(np.flatnonzero(_writable(self.size)), tf.int32)
+        else:
+            always = tf.reshape(self.table[:_FREQUENT_ROWS], [-1])
+            # The null byte's row is empty.
+            candidates = tf.gather(self.table, tf.where(sources < FIRST_BYTE, FIRST_BYTE, sources))
             wanted = tf.concat([wanted, tf.reshape(candidates, [size, -1])], axis=1)
+        wanted = tf.concat([wanted, tf.tile(always[None], [size, 1])], axis=1)
 
-        is_fixed = np.arange(self._size) < FIRST_BYTE
-        is_fixed[self._always] = True
-        flat = column(wanted)
-        is_used = is_fixed | (
-            tf.scatter_nd(flat, tf.ones([tf.size(flat)], tf.int32), [self._size]) > 0
+        # Unique numbers ids by first appearance, so the special ones keep their own.
+        ids, columns = tf.unique(
+            tf.concat([tf.range(FIRST_BYTE), tf.reshape(wanted, [-1])], axis=0)
         )
-        ids = _whole_blocks(places(is_used))
-        width = tf.size(ids)
-        cells = tf.gather(tf.cumsum(tf.cast(is_used, tf.int32), exclusive=True), wanted)
-        cells = column(cells + column(tf.range(size) * width))
-
-        shared = np.full(self._size, IMPOSSIBLE, np.float32)
-        shared[self._always] = 0
-        bias = tf.tile(tf.gather(shared, ids), [size])
-        bias = tf.tensor_scatter_nd_update(bias, cells, tf.zeros([tf.size(cells)]))
-        return Columns(ids, tf.reshape(bias, [size, width]))
+        ids = _whole_blocks(ids)
+        cells = tf.reshape(columns[FIRST_BYTE:], [size, -1]) + column(tf.range(size) * tf.size(ids))
+        bias = tf.fill([size * tf.size(ids)], IMPOSSIBLE)
+        bias = tf.tensor_scatter_nd_update(bias, column(cells), tf.zeros([tf.size(cells)]))
+        return Columns(ids, tf.reshape(bias, [size, -1]))
 
 
 def _whole_blocks(ids: tf.Tensor) -> tf.Tensor:

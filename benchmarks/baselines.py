@@ -1,0 +1,77 @@
+"""What people run without an export: the reference loop, and a keras-hub sampler."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from engines import Translate
+from nmt_model.contract import BeamConfig
+
+
+def _load(folder: Path):
+    import sentencepiece
+
+    from nmt_model.model import Model
+    from nmt_model.text.tokenizer import as_sentencepiece
+
+    model = Model.load(folder)
+    proto = as_sentencepiece(model.languages.vocabulary)
+    return model.network, sentencepiece.SentencePieceProcessor(model_proto=proto)
+
+
+def reference_loop(folder: Path) -> Callable[[], Translate]:
+    from nmt_model.search import reference
+    from nmt_model.text.vocabulary import EOS
+    from nmt_model.translation.decoder import length_cap
+
+    network, pieces = _load(folder)
+
+    def one(signature: str, text: str) -> str:
+        source = np.array([[*pieces.encode(text), EOS]], np.int32)
+        cap = min(length_cap(source.size), network.config.max_output_length)
+
+        def next_logits(prefix: list[int]) -> np.ndarray:
+            return network((source, np.array([prefix], np.int32))).numpy()[0, -1]
+
+        if signature == "greedy":
+            return pieces.decode(reference.greedy(next_logits, cap))
+        best = reference.beam(next_logits, cap, BeamConfig.beam_width, BeamConfig.length_penalty)
+        return pieces.decode(best[0][0])
+
+    return lambda: lambda signature, texts: [one(signature, text) for text in texts]
+
+
+def keras_hub_sampler(folder: Path) -> Callable[[], Translate]:
+    """The samplers as keras.io's translation example calls them, but compiled to a graph."""
+    import keras_nlp
+    import tensorflow as tf
+
+    from nmt_model.text.vocabulary import BOS, EOS
+
+    network, pieces = _load(folder)
+    samplers = {
+        "greedy": keras_nlp.samplers.GreedySampler(),
+        "beam": keras_nlp.samplers.BeamSampler(BeamConfig.beam_width),
+    }
+
+    def compiled(sampler):
+        @tf.function(input_signature=[tf.TensorSpec([1, None], tf.int32)] * 2)
+        def sample(source, prompt):
+            def next_logits(prompt, cache, index):
+                sources = tf.repeat(source, tf.shape(prompt)[0], axis=0)
+                return network((sources, prompt[:, :index]))[:, -1], None, cache
+
+            return sampler(next_logits, prompt, index=1, stop_token_ids=[EOS])
+
+        return sample
+
+    graphs = {name: compiled(sampler) for name, sampler in samplers.items()}
+
+    def one(signature: str, text: str) -> str:
+        source = [*pieces.encode(text), EOS]
+        prompt = [BOS] + [0] * min(2 * len(source) + 10, network.config.max_output_length - 1)
+        ids = graphs[signature]([source], [prompt]).numpy()[0].tolist()
+        return pieces.decode(ids[: [*ids, EOS].index(EOS)])
+
+    return lambda: lambda signature, texts: [one(signature, text) for text in texts]
