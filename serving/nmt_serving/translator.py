@@ -1,7 +1,7 @@
 """One interface to a bundle's signatures, wherever the bundle runs."""
 
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
@@ -11,10 +11,15 @@ from nmt_export import bundle_files
 from nmt_export.cache import bundle_for
 from nmt_model import contract
 from nmt_model.contract import BeamConfig
+from nmt_model.errors import ServerError
 from nmt_serving.backend import Backend
+from nmt_serving.endpoint import Endpoint, Patience, Tls
 
 Texts = Iterable[str | bytes]
 _INT32_MAX = 2**31 - 1
+# About a second of beam search on two cores. That leaves room, within the server's 30 seconds,
+# for the widest beam and for other clients' rows in the same batch.
+_SERVER_REQUEST_BYTES = 20_000
 
 
 @dataclass(frozen=True)
@@ -40,12 +45,25 @@ class Alternatives:
     def __getitem__(self, rank: int) -> Translation:
         return self.translations[rank]
 
+    @property
+    def text(self) -> str:
+        """Of the best translation; empty for a refused row, as from `beam`."""
+        return self[0].text if self else ""
+
+    @property
+    def score(self) -> float:
+        return self[0].score if self else 0.0
+
 
 @dataclass(frozen=True)
 class PairScore:
     log_probability: float
     tokens: int
     status: str
+
+    @property
+    def score(self) -> float:
+        return self.log_probability
 
 
 class Translator:
@@ -72,6 +90,39 @@ class Translator:
 
         return cls(BundleSession(bundle), manifest=manifest)
 
+    @classmethod
+    def connect(
+        cls,
+        url: str,
+        *,
+        model: str | None = None,
+        version: int | str | None = None,
+        timeout: float = Patience.timeout,
+        retries: int = Patience.retries,
+        ca_file: str | Path | None = None,
+        cert_file: str | Path | None = None,
+        key_file: str | Path | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> "Translator":
+        """A model on TensorFlow Serving. Nothing is sent until the first row is.
+
+        `url` is `http(s)://HOST:PORT` or `grpc(s)://HOST:PORT`, and may go on with
+        `/v1/models/NAME` and `/versions/NUMBER` or `/labels/LABEL`. `model` and `version`
+        (a number or a label) take the place of those. `timeout` is in seconds for each request.
+        """
+        tls, patience = Tls(ca_file, cert_file, key_file), Patience(timeout, retries)
+        endpoint = Endpoint.parse(url, model, version, tls, headers or {})
+        backend: Backend
+        if endpoint.is_grpc:  # each route's libraries are slow to import
+            from nmt_serving.grpc_backend import GrpcBackend
+
+            backend = GrpcBackend(endpoint, patience)
+        else:
+            from nmt_serving.rest_backend import RestBackend
+
+            backend = RestBackend(endpoint, patience)
+        return cls(backend, contract.MAX_SERVER_ROWS, _SERVER_REQUEST_BYTES)
+
     def greedy(self, texts: Texts) -> list[Translation]:
         return self._translate("greedy", texts)
 
@@ -90,10 +141,10 @@ class Translator:
         defaults = self._defaults
         widths = defaults.beam_width if beam_width is None else beam_width
         alphas = defaults.length_penalty if length_penalty is None else length_penalty
-        inputs = {
+        inputs: dict[str, list[Any]] = {
             "text": rows,
             "beam_width": [_int32(width) for width in _for_each(widths, rows)],
-            "length_penalty": [float(alpha) for alpha in _for_each(alphas, rows)],
+            "length_penalty": [_float32(alpha) for alpha in _for_each(alphas, rows)],
             "max_length": [_int32(length) for length in _for_each(max_length, rows)],
         }
         results = []
@@ -132,7 +183,16 @@ class Translator:
             counts = ", ".join(f"{len(values)} of {name}" for name, values in inputs.items())
             raise ValueError(f"each row needs one of every input, but there are {counts}")
         for rows in self._requests(inputs):
-            reply = self._backend.call(signature, {name: v[rows] for name, v in inputs.items()})
+            request = {name: values[rows] for name, values in inputs.items()}
+            reply = self._backend.call(signature, request)
+            for name in outputs:
+                if not isinstance(reply.get(name), list) or len(reply[name]) != len(
+                    request["text"]
+                ):
+                    raise ServerError(
+                        f"the reply does not hold one {name!r} for each row; "
+                        "is the model one that nmt export wrote?"
+                    )
             yield from zip(*(reply[name] for name in outputs), strict=True)
 
     def _requests(self, inputs: dict[str, list[Any]]) -> Iterator[slice]:
@@ -169,3 +229,8 @@ def _for_each(option: Any, rows: list[bytes]) -> list[Any]:
 
 def _int32(value: int) -> int:
     return max(-1, min(operator.index(value), _INT32_MAX))
+
+
+def _float32(value: float) -> float:
+    """JSON has no NaN, and the server fails a whole request for a number beyond float32."""
+    return float(value) if abs(value) < 1e38 else -1.0
