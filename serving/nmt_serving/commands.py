@@ -14,7 +14,9 @@ from nmt_model import contract
 from nmt_model.commands import add_corpus_options, sources_from
 from nmt_model.errors import ConfigError, CorpusError
 from nmt_model.storage import replacing
+from nmt_serving.endpoint import Patience
 from nmt_serving.lines import line_batches
+from nmt_serving.server import add_serve_verb
 from nmt_serving.translator import Texts, Translation, Translator
 
 
@@ -37,11 +39,17 @@ def add_verbs(verbs: Any) -> None:
     _add_translator_options(evaluate)
     evaluate.set_defaults(run=_evaluate)
 
+    add_serve_verb(verbs)
+
 
 def _add_translator_options(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("-m", "--model", metavar="MODEL|BUNDLE", help="default: the built-in model")
     where.add_argument("--server", metavar="URL", help="http(s):// or grpc(s):// of a server")
+    parser.add_argument(
+        "--timeout", type=float, default=Patience.timeout, help="seconds for each server request"
+    )
+    parser.add_argument("--ca-file", metavar="PEM", help="who signed the server's certificate")
     parser.add_argument("--greedy", action="store_true", help="faster, and a little worse")
     parser.add_argument("--beam-width", type=int, metavar="K")
     parser.add_argument("--length-penalty", type=float, metavar="A")
@@ -59,7 +67,9 @@ def _beam_options(options: argparse.Namespace) -> dict[str, Any]:
 
 def _open_translator(options: argparse.Namespace) -> Translator:
     _beam_options(options)
-    return Translator.connect(options.server) if options.server else Translator.load(options.model)
+    if options.server:
+        return Translator.connect(options.server, timeout=options.timeout, ca_file=options.ca_file)
+    return Translator.load(options.model)
 
 
 def _search(translator: Translator, texts: Texts, options: argparse.Namespace) -> list[Translation]:
