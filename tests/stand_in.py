@@ -62,7 +62,9 @@ class Model:
 
     def predict(self, request):
         self.requests.append(request)
-        time.sleep(self.delay)
+        if self.delay:
+            time.sleep(self.delay)
+            raise StatusError(StatusCode.INTERNAL, "the client should have given up by now")
         if self.faults:
             raise self.faults.pop(0)
         if request.name != self.name or request.version not in (None, self.version, *self.labels):
