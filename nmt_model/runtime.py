@@ -1,5 +1,6 @@
 """Setting up the process before TensorFlow is imported."""
 
+import locale
 import logging
 import os
 import sys
@@ -25,6 +26,6 @@ def silence_native_logs() -> None:
     logging.getLogger("tensorflow").addFilter(lambda record: False)
     logging.getLogger("absl").addFilter(lambda record: False)
     warnings.simplefilter("ignore")
-    sys.stderr = os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace")
+    sys.stderr = os.fdopen(os.dup(2), "w", 1, locale.getpreferredencoding(), "backslashreplace")
     with Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), 2)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.config import TrainConfig
+from nmt_model.config import Settings, TrainConfig
 from nmt_model.data.prepared import SCHEMA, Corpus, PreparedData
 from nmt_model.text.vocabulary import BOS, EOS
 
-_SHUFFLE_RECORDS = 50_000
+_SHUFFLE_RECORDS = 20_000
 # Data is streamed in rounds, so that resuming has to skip part of one round at most.
 _ROUND_PAIRS = 500_000
 
@@ -47,23 +47,22 @@ def epoch_tokens(data: PreparedData) -> float:
     return sum(corpus.weight * corpus.tokens for corpus in data.corpora)
 
 
-def _records(data: PreparedData, corpus: Corpus, seed: int) -> tf.data.Dataset:
-    shards = tf.data.Dataset.from_tensor_slices([str(data.folder / s) for s in corpus.shards])
-    records = shards.shuffle(len(corpus.shards), seed).interleave(tf.data.TFRecordDataset, 4)
-    return records.shuffle(_SHUFFLE_RECORDS, seed).repeat()
+def _records(data: PreparedData, corpus: Corpus, already_read: float, seed: int) -> tf.data.Dataset:
+    """Starts at the shard that earlier rounds have reached, so all shards get their turn."""
+    first = int(already_read / corpus.pairs * len(corpus.shards)) % len(corpus.shards)
+    shards = [str(data.folder / name) for name in corpus.shards[first:] + corpus.shards[:first]]
+    return tf.data.TFRecordDataset(shards).shuffle(_SHUFFLE_RECORDS, seed).repeat()
 
 
 def _round(
     data: PreparedData, config: TrainConfig, max_length: int, parts: int, number: int
 ) -> tf.data.Dataset:
-    seed = config.seed * 1_000_003 + number + 1
+    seed = (config.seed * 1_000_003 + number) % (2**31 - 1) + 1
     corpora = [corpus for corpus in data.corpora if corpus.pairs]
-    shares = [corpus.weight * corpus.pairs for corpus in corpora]
-    records = tf.data.Dataset.sample_from_datasets(
-        [_records(data, corpus, seed) for corpus in corpora],
-        [share / sum(shares) for share in shares],
-        seed,
-    )
+    total = sum(corpus.weight * corpus.pairs for corpus in corpora)
+    shares = {corpus.name: corpus.weight * corpus.pairs / total for corpus in corpora}
+    streams = [_records(data, c, number * _ROUND_PAIRS * shares[c.name], seed) for c in corpora]
+    records = tf.data.Dataset.sample_from_datasets(streams, list(shares.values()), seed)
 
     def choose_variants(index: tf.Tensor, block: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         fields = tf.io.parse_example(block, SCHEMA)
@@ -84,6 +83,12 @@ def _round(
     if config.batch_pairs:
         return examples.padded_batch(math.ceil(config.batch_pairs / parts))
     return bucket(examples, config.batch_tokens // parts, max_length)
+
+
+def as_dataset(data: PreparedData, settings: Settings) -> tf.data.Dataset:
+    """Endless ((source, target), labels) batches, as `keras.Model.fit` takes them."""
+    batches = _round(data, settings.train, settings.model.max_length, parts=1, number=0)
+    return batches.repeat().map(lambda batch: ((batch.source, batch.target), batch.labels))
 
 
 class BatchStream:

@@ -15,7 +15,7 @@ _RATIO_SLACK_BYTES = 12
 # Far over any model's length in tokens; dropped before they cost any work.
 MAX_CHARACTERS = 20_000
 OVER_LONG = "over-long"
-OVERLAP = "overlap with the dev or test set"
+OVERLAP = "overlap with the dev set"
 
 
 def _digest(text: str) -> int:
@@ -33,15 +33,15 @@ def tidy(text: str) -> str:
 
 class Cleaner:
     def __init__(self, max_length_ratio: float) -> None:
-        self.dropped: Counter[str] = Counter()
         self._max_length_ratio = max_length_ratio
         self._seen: set[int] = set()
 
-    def __call__(self, pairs: Iterable[Pair]) -> Iterator[Pair]:
+    def __call__(self, pairs: Iterable[Pair], dropped: Counter[str]) -> Iterator[Pair]:
+        """A pair counts as a duplicate also if an earlier call has seen it."""
         for raw_source, raw_target in pairs:
             source, target = tidy(raw_source), tidy(raw_target)
             if reason := self._reason_to_drop(source, target):
-                self.dropped[reason] += 1
+                dropped[reason] += 1
             else:
                 yield source, target
 

@@ -1,6 +1,7 @@
 """Training pairs as the model sees them: the same spans, spelling and ids as in the bundle."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import regex
@@ -8,13 +9,19 @@ import tensorflow as tf
 
 from nmt_model.data.augmentation import Pair, number_slots
 from nmt_model.text import strings
-from nmt_model.text.span_patterns import NUMBER, OPAQUE, unreadable_pattern
+from nmt_model.text.span_patterns import NUMBER, span_pattern
 from nmt_model.text.tokenizer import Tokenizer
 from nmt_model.text.typography import SLOT, Typography, tidy_spaces
 from nmt_model.text.vocabulary import SLOT_PIECES, Vocabulary
 
 _SLOT = regex.compile(SLOT)
 _NUMBER = regex.compile(NUMBER)
+
+
+def in_blocks(pairs: Iterable[Pair], size: int = 2000) -> Iterator[list[Pair]]:
+    remaining = iter(pairs)
+    while block := list(itertools.islice(remaining, size)):
+        yield block
 
 
 def _decoded(text: tf.Tensor) -> list[str]:
@@ -30,7 +37,7 @@ class PairMasker:
     """Puts a slot for each protected span that both sides of a pair hold."""
 
     def __init__(self, alphabet: frozenset[str]) -> None:
-        self._pattern = f"{OPAQUE}|{unreadable_pattern(alphabet)}"
+        self._pattern = span_pattern(alphabet)
         self._typography = Typography(alphabet)
 
     def __call__(self, pairs: Sequence[Pair]) -> list[Pair]:

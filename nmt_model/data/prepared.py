@@ -29,9 +29,9 @@ def serialize(rows: Iterable[np.ndarray]) -> bytes:
     return example.SerializeToString(deterministic=True)
 
 
-def write_pairs(path: Path, pairs: Iterable[Pair]) -> None:
+def write_pairs(path: Path, pairs: Iterable[Pair], mode: str = "w") -> None:
     """Tidied pairs hold no tab or line break, so this is unambiguous."""
-    with path.open("w", encoding="utf-8", newline="\n") as file:
+    with path.open(mode, encoding="utf-8", newline="\n") as file:
         file.writelines(f"{source}\t{target}\n" for source, target in pairs)
 
 

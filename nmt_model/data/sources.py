@@ -1,8 +1,9 @@
 """The corpora of one run, and how to read them."""
 
+import collections
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,17 @@ class Sources:
     dev: Sequence[str | Path] = ()
     encoding: str = "utf-8"
     columns: tuple[str, str] | None = None
+    _digests: dict[str | Path, str] = field(default_factory=dict, repr=False, compare=False)
 
     def read(self, path: str | Path) -> Iterator[tuple[str, str]]:
-        return read_pairs(
+        """Notes the digest on the way, so that a download is not repeated for it."""
+        digest = hashlib.sha256()
+        for pair in read_pairs(
             path, self.source, self.target, encoding=self.encoding, columns=self.columns
-        )
+        ):
+            digest.update("\t".join([*pair, "\n"]).encode())
+            yield pair
+        self._digests[path] = digest.hexdigest()[:16]
 
     def named(self) -> dict[str, str | Path]:
         """Corpora by the name that weights and reports use; a repeated name gets a number."""
@@ -41,7 +48,6 @@ class Sources:
         }
 
     def _digest(self, path: str | Path) -> str:
-        digest = hashlib.sha256()
-        for source, target in self.read(path):
-            digest.update(f"{source}\t{target}\n".encode())
-        return digest.hexdigest()[:16]
+        if path not in self._digests:
+            collections.deque(self.read(path), maxlen=0)
+        return self._digests[path]

@@ -50,7 +50,7 @@ def fold_weights(config: ModelConfig, named: dict[str, np.ndarray]) -> dict[str,
 
 
 def _unit(rows: tf.Tensor) -> tf.Tensor:
-    return rows * tf.math.reciprocal(tf.math.reduce_euclidean_norm(rows, axis=1, keepdims=True))
+    return rows / tf.math.reduce_euclidean_norm(rows, axis=1, keepdims=True)
 
 
 def _times(rows: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:

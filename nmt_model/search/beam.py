@@ -44,25 +44,29 @@ class _State(NamedTuple):
 
 def beam_search(
     problem: Problem,
-    widths: tf.Tensor,
-    alphas: tf.Tensor,
+    widths: tf.Tensor | int,
+    alphas: tf.Tensor | float,
     results: int = 1,
     margin: float | None = None,
 ) -> Found:
-    """Search with each sentence's own width and length penalty, both [B]; alpha is at least 0.
+    """Search with one width and length penalty, or each sentence's own [B]. Alpha is at least 0.
 
     A prefix is given up only when it can no longer be among the `results` best, unless a
     `margin` is set: then also when its total is that far behind another hypothesis.
     """
-    return _BeamSearch(problem, widths, results, margin).run(widths, alphas)
+    # With one fixed width, the index arithmetic that depends on it is folded away.
+    widest = widths if isinstance(widths, int) else tf.reduce_max(widths)
+    each = tf.zeros(tf.shape(problem.caps), tf.int32)
+    search = _BeamSearch(problem, widest, results, margin)
+    return search.run(each + widths, tf.cast(each, tf.float32) + alphas)
 
 
 class _BeamSearch:
     def __init__(
-        self, problem: Problem, widths: tf.Tensor, results: int, margin: float | None
+        self, problem: Problem, widest: tf.Tensor | int, results: int, margin: float | None
     ) -> None:
         self._problem, self._results, self._margin = problem, results, margin
-        self._width = tf.reduce_max(widths)
+        self._width = widest
         self._longest = tf.reduce_max(problem.caps)
 
     def run(self, widths: tf.Tensor, alphas: tf.Tensor) -> Found:

@@ -8,17 +8,20 @@ import tensorflow as tf
 from nmt_model.graphs import when
 from nmt_model.text import strings
 from nmt_model.text.strings import CUT
+from nmt_model.text.typography import SLOT
 
 _ALL_CAPS = r"\P{Ll}*\p{Lu}\P{Ll}*\p{Lu}\P{Ll}*"
 _NO_CAPS = r"\P{Lu}*"
-_STARTS_SMALL = r"\pP*\p{Ll}+(?:\PL.*)?"
+_STARTS_SMALL = r"\pP*\p{Ll}[^\p{Lu} ]*(?: .*)?"
 _SHOUTED_WORD = r"\p{Lu}{4,}"
-_CAPITALIZED = r"[^\pL ]*\p{Lu}[^ ]*"
-_WORDLESS = r"[^\pL ]+"
+# Letter classes are large. Too many in one pattern, and RE2 falls back to its slow matcher.
+_CAPITALIZED = r"[\"'(¿¡«]*\p{Lu}[^ ]*"
+_WORDLESS = rf"(?:[\d[:punct:]–—]|{SLOT})+"
+_TITLE_WORD = rf" (?:{_CAPITALIZED}|{_WORDLESS})"
 # With a full stop it must be Title Case throughout; a label may have small words in between.
 _TITLE = (
-    rf"{_CAPITALIZED}(?: (?:{_CAPITALIZED}|{_WORDLESS})){{2,}}"
-    rf"|{_CAPITALIZED}(?: (?:{_CAPITALIZED}|{_WORDLESS}|\p{{Ll}}{{1,4}}))* \p{{Lu}}\pL*[:!?]?"
+    rf"{_CAPITALIZED}(?:(?:{_TITLE_WORD}){{2,}}"
+    rf"|(?:{_TITLE_WORD}| [a-zà-ÿ]{{1,4}})* \p{{Lu}}[^ .]*)"
 )
 
 
@@ -45,22 +48,20 @@ class Casing(tf.Module):
     def __call__(self, sentences: tf.Tensor) -> tuple[tf.Tensor, Case]:
         matches = tf.strings.regex_full_match
 
-        def recase() -> tuple[tf.Tensor, Case]:
-            case = Case(matches(sentences, _ALL_CAPS), matches(sentences, _STARTS_SMALL))
-            says_nothing = case.is_all_caps | matches(sentences, f"{_NO_CAPS}|{_TITLE}")
+        case = Case(matches(sentences, _ALL_CAPS), matches(sentences, _STARTS_SMALL))
+        says_nothing = case.is_all_caps | matches(sentences, _NO_CAPS) | matches(sentences, _TITLE)
+
+        def recase() -> tf.Tensor:
             words = strings.split_around(sentences, r"'?\pL+")
             small = strings.lower(words.values)
             usual = self._forms.lookup(small)
             is_open = tf.gather(says_nothing, words.owner) | matches(words.values, _SHOUTED_WORD)
             unknown = tf.where(tf.gather(case.is_all_caps, words.owner), small, words.values)
             text = words.join(tf.where(is_open & (usual != ""), usual, unknown), sentences)
-            return _change_start(text, r"^(\pP*)(\p{Ll})(\p{Ll}*(?:\PL|$))", strings.upper), case
+            return _change_start(text, r"^(\pP*)(\p{Ll})([^\p{Lu} ]*(?: |$))", strings.upper)
 
-        never = tf.zeros(tf.shape(sentences), tf.bool)
-        unusual = "|".join([_ALL_CAPS, _NO_CAPS, _STARTS_SMALL, _TITLE, f".*{_SHOUTED_WORD}.*"])
-        return when(
-            tf.reduce_any(matches(sentences, unusual)), recase, (sentences, Case(never, never))
-        )
+        is_unusual = says_nothing | case.starts_small | strings.contains(sentences, _SHOUTED_WORD)
+        return when(tf.reduce_any(is_unusual), recase, sentences), case
 
 
 def restore_case(translations: tf.Tensor, case: Case) -> tf.Tensor:

@@ -8,13 +8,15 @@ import tensorflow as tf
 from nmt_model.errors import ConfigError
 from nmt_model.graphs import places
 from nmt_model.text import strings
+from nmt_model.text.span_patterns import OPAQUE
 from nmt_model.text.strings import CUT, Pieces
 from nmt_model.text.typography import Typography, tidy_spaces
 
 MAX_TERM_TOKENS = 64
-# A word, a run of spaces, or any other character. Scripts without spaces go by the character.
+# Markup or an address, a word, a run of spaces, or any other character. Scripts that are
+# written without spaces go by the character.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-_TOKEN = rf"(?s)(?:[^\PL{_UNSPACED}]|[\pM\pN])+|[ \p{{Zs}}]+|."
+_TOKEN = rf"{OPAQUE}|(?:[^\PL{_UNSPACED}]|[\pM\pN])+|[ \p{{Zs}}]+|(?s:.)"
 
 
 def _tokens(text: tf.Tensor) -> Pieces:

@@ -25,6 +25,8 @@ _BOUNDARY = (
     rf"([{STOPS}]{_CLOSER}*)({_LAYOUT}|{_GAP}+)|([{WIDE_STOPS}]+{_CLOSER}*)({_LAYOUT}|{_GAP}*)"
     rf"|({_LAYOUT})"
 )
+# In a sentence that has a capital, a small letter after a full stop shows an abbreviation.
+_UNLISTED = rf"(\p{{Lu}}(?:[^{STOPS}\t-\r]|\.{HOLD})*\.)({_BLANK}+\p{{Ll}})"
 _WORD_EDGE = r"(?:^|[^\pL\pN'’])"
 
 
@@ -38,7 +40,7 @@ class SentenceSplitter:
             for kind in ("always", "before_numbers")
         )
         initial = rf"[^\P{{Lu}}{literal(own.get('words', []))}]"
-        self._abbreviation = rf"{_WORD_EDGE}(?:(?i:{always})|{initial}|(?:\p{{Lu}}\.)+\p{{Lu}})\."
+        self._abbreviation = rf"{_WORD_EDGE}(?:(?i:{always})|(?:\p{{Lu}}\.)+\p{{Lu}}|{initial})\."
         self._goes_on = (
             rf"({_WORD_EDGE}(?i:{before_numbers})\.)({_BLANK}+[\d{WORD}])"
             rf"|(\.\.|…|\.\pL\.|[{STOPS}]{_CLOSER}+)({_BLANK}+\p{{Ll}})"
@@ -49,8 +51,7 @@ class SentenceSplitter:
         replace = tf.strings.regex_replace
         held = replace(masked, self._abbreviation, rf"\0{HOLD}")
         held = replace(held, self._goes_on, rf"\1\3{HOLD}\2\4")
-        # Where sentences start with capitals, a small letter shows an unlisted abbreviation.
-        careful = replace(held, rf"\.({_BLANK}+\p{{Ll}})", rf".{HOLD}\1")
-        held = tf.where(strings.contains(masked, r"\p{Lu}\p{Ll}"), careful, held)
+        for _ in range(2):  # a pass finds one in each sentence
+            held = replace(held, _UNLISTED, rf"\1{HOLD}\2")
         pieces = strings.split(replace(held, _BOUNDARY, rb"\1\3" + CUT + rb"\2\4\5" + CUT))
         return pieces._replace(values=replace(pieces.values, HOLD, ""))

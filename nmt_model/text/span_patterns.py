@@ -34,12 +34,12 @@ _FIELD = (
 )
 TAG = (
     r"""</?[a-zA-Z][\w:.-]*(?:\s(?:[^<>"']|"[^"]*"|'[^']*')*)?/?>"""
-    r"|(?s:<!--.*?-->)|<[!?][a-zA-Z][^<>]*>|</?\d+/?>"
+    r"|<!--(?:[^<]|<[^!])*?-->|<[!?][a-zA-Z][^<>]*>|</?\d+/?>"
 )
 _EMPHASIS = r"\*{2,3}|~~"
 _ENTITY = r"&(?:[a-zA-Z][a-zA-Z0-9]{1,31}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});"
 
-# Markup and addresses. Not even a glossary term is looked for inside these.
+# Markup and addresses. No glossary term is looked for inside one of these.
 OPAQUE = "|".join(
     [_CODE, TAG, _EMAIL, _URL, _HANDLE, _FIELD, _ENTITY, _EMPHASIS, _FILE_NAME, _IDENTIFIER]
 )
@@ -51,12 +51,12 @@ _CASED = r"[\p{Lu}\p{Ll}\pM]"
 _LONGEST_WORD = 64
 
 
-def unreadable_pattern(alphabet: frozenset[str]) -> str:
-    """Numbers, and words and symbols with characters outside the model's alphabet."""
+def span_pattern(alphabet: frozenset[str]) -> str:
+    """Markup, addresses, numbers, and words and symbols from outside the model's alphabet."""
     known = literal(sorted(readable_characters(alphabet)))
     word = rf"(?:{_CASED}*[^\PL{known}])+[\p{{Lu}}\p{{Ll}}\pM\x{{200C}}\x{{200D}}]*"
     symbol = rf"[^\pL{SPACE}{known}]|[^\pL{SPACE}][\x{{FE0F}}\x{{20E3}}]"
     # A foreign phrase stays whole and in its order, with its own punctuation.
     foreign = rf"(?:{word})+(?:[^\PP\x00-\x{{2FFF}}]+(?:{word})*| (?:{word})+)*"
     not_a_word = rf"[a-zA-Z]{{{_LONGEST_WORD},}}"
-    return rf"{NUMBER}|(?:{symbol})+|{foreign}|{not_a_word}"
+    return rf"{OPAQUE}|{NUMBER}|(?:{symbol})+|{foreign}|{not_a_word}"

@@ -1,6 +1,6 @@
 """Taking protected spans out of rows, and putting them back into the translation."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -8,7 +8,7 @@ import tensorflow as tf
 from nmt_model.graphs import column, places, when
 from nmt_model.text import markers, strings
 from nmt_model.text.glossary import Glossary
-from nmt_model.text.span_patterns import OPAQUE, ORDERED, TAG, unreadable_pattern
+from nmt_model.text.span_patterns import ORDERED, TAG, span_pattern
 from nmt_model.text.strings import Pieces
 from nmt_model.text.typography import SLOT
 
@@ -30,16 +30,18 @@ _ALPHANUMERIC = r"[\pL\pN]"
 class SpanFinder(tf.Module):
     def __init__(self, alphabet: frozenset[str], glossary: Mapping[str, str] | None = None) -> None:
         super().__init__()
-        self._unreadable = unreadable_pattern(alphabet)
+        self._pattern = span_pattern(alphabet)
         self._glossary = Glossary(glossary) if glossary else None
 
     def __call__(self, text: tf.Tensor, use_glossary: bool = True) -> tuple[tf.Tensor, tf.Tensor]:
         """Rows with a marker for each span, and the spans of all rows in order."""
         if self._glossary is None or not use_glossary:
-            pieces = strings.split_around(text, f"{OPAQUE}|{self._unreadable}")
+            pieces = strings.split_around(text, self._pattern)
         else:
-            pieces = _refine(strings.split_around(text, OPAQUE), self._glossary.fence, text)
-            pieces = _refine(pieces, lambda rest: strings.fence(rest, self._unreadable), text)
+            terms = strings.split(self._glossary.fence(text))
+            rest = strings.fence(terms.values, self._pattern)
+            fenced = tf.where(terms.is_match, strings.CUT + terms.values + strings.CUT, rest)
+            pieces = strings.split(terms.join(fenced, text))
 
         def mask() -> tuple[tf.Tensor, tf.Tensor]:
             where = places(pieces.is_match)
@@ -52,13 +54,6 @@ class SpanFinder(tf.Module):
 
         has_spans = tf.size(pieces.values) > tf.size(text)
         return when(has_spans, mask, (text, tf.constant([], tf.string)))
-
-
-def _refine(pieces: Pieces, fence: Callable[[tf.Tensor], tf.Tensor], text: tf.Tensor) -> Pieces:
-    """Find more spans between those already found."""
-    rest = fence(tf.where(pieces.is_match, "", pieces.values))
-    fenced = tf.where(pieces.is_match, strings.CUT + pieces.values + strings.CUT, rest)
-    return strings.split(pieces.join(fenced, text))
 
 
 def restore_spans(

@@ -35,7 +35,7 @@ def as_sentencepiece(vocabulary: Vocabulary) -> bytes:
     proto.trainer_spec.model_type = proto.trainer_spec.BPE
     proto.trainer_spec.byte_fallback = True
     proto.normalizer_spec.name = "identity"
-    kinds = proto.SentencePiece
+    kinds = sentencepiece_model_pb2.ModelProto.SentencePiece
     for index, piece in enumerate(vocabulary.pieces):
         if index < FIRST_SLOT:
             kind = kinds.UNKNOWN if index == UNK else kinds.CONTROL

@@ -10,6 +10,7 @@ import numpy as np
 import sacrebleu
 import tensorflow as tf
 from matplotlib.figure import Figure
+from sacrebleu.metrics.base import Metric
 from tqdm import tqdm
 
 from nmt_model.config import TrainConfig
@@ -64,7 +65,7 @@ class DevEvaluator:
         scored = self._score(sources, tf.constant(self._references))
         loss = -scored["log_probability"].numpy().sum() / max(scored["tokens"].numpy().sum(), 1)
         lowercase = self._model.languages.vocabulary.lowercase
-        metrics = {
+        metrics: dict[str, Metric] = {
             "bleu": sacrebleu.BLEU(lowercase=lowercase, force=True),
             "chrf": sacrebleu.CHRF(lowercase=lowercase),
         }

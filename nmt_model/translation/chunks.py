@@ -8,7 +8,8 @@ import tensorflow as tf
 from nmt_model.graphs import loop, on_one_thread, take
 
 _CHUNK_TOKENS = 4096
-_CHUNK_SENTENCES = 256
+# Fewer hypotheses waste time on repacking weights; more push the logits out of the cache.
+_CHUNK_HYPOTHESES = 128
 # How many really run together is up to the session's inter-op threads.
 _CHUNKS_IN_FLIGHT = 16
 
@@ -19,10 +20,13 @@ class _State(NamedTuple):
     results: list[tf.TensorArray]
 
 
-def map_chunks(run: Callable[[tf.Tensor], Any], lengths: tf.Tensor, empty: Any) -> Any:
+def map_chunks(
+    run: Callable[[tf.Tensor], Any], lengths: tf.Tensor, empty: Any, spread: int = 1
+) -> Any:
     """Call `run` on the indices of each chunk, and give its results in the order of `lengths`.
 
-    `empty` is the result for no sentences at all.
+    `empty` is the result for no sentences at all, and `spread` the usual number of live
+    hypotheses a sentence.
     """
     size = tf.size(lengths)
     run_chunk = on_one_thread(run)
@@ -34,7 +38,7 @@ def map_chunks(run: Callable[[tf.Tensor], Any], lengths: tf.Tensor, empty: Any) 
         middle = tf.maximum(tf.reduce_sum(tf.cast(budget, tf.int32)), 1)
 
         def advance(state: _State) -> _State:
-            room = tf.minimum(_CHUNK_TOKENS // descending[state.start], _CHUNK_SENTENCES)
+            room = tf.minimum(_CHUNK_TOKENS // descending[state.start], _CHUNK_HYPOTHESES // spread)
             end = tf.minimum(state.start + room, tf.where(state.start == 0, middle, size))
             values = tf.nest.flatten(run_chunk(order[state.start : end]))
             results = [

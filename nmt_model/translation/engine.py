@@ -27,6 +27,7 @@ Outputs = dict[str, tf.Tensor]
 
 # Hypotheses this many nats behind another are given up, unless the engine is exact.
 PRUNING_MARGIN = 2.0
+_BEAM_SPREAD = 3
 
 
 class Engine(tf.Module):
@@ -67,17 +68,16 @@ class Engine(tf.Module):
         return ChunkDecoder(network, self._vocabulary, Shortlist(len(self._vocabulary), table))
 
     def greedy(self, text: tf.Tensor) -> Outputs:
-        return self._best(text, functools.partial(greedy_search, alpha=self._beam.length_penalty))
+        return self._best(
+            text, functools.partial(greedy_search, alpha=self._beam.length_penalty), 1
+        )
 
     def beam(self, text: tf.Tensor) -> Outputs:
-        def search(problem: Problem) -> Found:
-            widths = tf.fill(tf.shape(problem.caps), self._beam.beam_width)
-            alphas = tf.fill(tf.shape(problem.caps), float(self._beam.length_penalty))
-            return beam_search(problem, widths, alphas, margin=self._margin)
+        width, alpha = self._beam.beam_width, self._beam.length_penalty
+        search = functools.partial(beam_search, widths=width, alphas=alpha, margin=self._margin)
+        return self._best(text, search, _BEAM_SPREAD)
 
-        return self._best(text, search)
-
-    def _best(self, text: tf.Tensor, search: Callable[[Problem], Found]) -> Outputs:
+    def _best(self, text: tf.Tensor, search: Callable[[Problem], Found], spread: int) -> Outputs:
         decoder, nothing = self._decoder(), Candidates.none(1)
 
         def read(text: tf.Tensor) -> tuple[Document, tf.Tensor]:
@@ -97,6 +97,7 @@ class Engine(tf.Module):
                 lambda chosen: decoder.translate(runs.padded(chosen), search),
                 runs.lengths + 1,
                 nothing,
+                spread,
             )
             return on_one_thread(write)(document, status, candidates)
 
@@ -149,7 +150,9 @@ class Engine(tf.Module):
             return rank_rows(self._processor, document, candidates, status, options[0])
 
         empty = Candidates.none(contract.NBEST_SIZE + 1)
-        return on_one_thread(write)(map_chunks(translate, runs.lengths + 1, empty))
+        return on_one_thread(write)(
+            map_chunks(translate, runs.lengths + 1, empty, 2 * _BEAM_SPREAD)
+        )
 
     def score(self, text: tf.Tensor, translation: tf.Tensor) -> Outputs:
         def read(*inputs: tf.Tensor) -> tuple[Pairs, tf.Tensor]:

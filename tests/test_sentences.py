@@ -1,0 +1,26 @@
+import pytest
+import tensorflow as tf
+
+from nmt_model.text.sentences import SentenceSplitter
+
+
+@pytest.mark.parametrize(
+    ("text", "sentences"),
+    [
+        ("Dr. Vega and J. K. Ruiz paid 3.50 euros. They left.", 2),
+        ("Bring fruit, e.g. Gala apples. See Fig. 3 and No. 5.", 2),
+        ("I said no. So did I. We left.", 3),
+        ('"Stop!" he said. "Why?" She knew.', 3),
+        ("Wait... what? The U.S. Army came at 5 p.m. today.", 2),
+        ("It weighs abt. two kilos. Take it.", 2),
+        ("hi there. ask mr. smith. how are you? fine", 4),
+        ("IT IS TOM'S. MR. LEE CAME.", 2),
+        ("1. First item\n   a) Second item\n| Name | Price |", 4),
+        ("你好。再见！", 2),
+    ],
+)
+def test_sentence_counts(text, sentences):
+    pieces = SentenceSplitter("en-GB")(tf.constant([text]))
+    values = [value.decode() for value in pieces.values.numpy()]
+    assert "".join(values) == text
+    assert len([value for value in values[::2] if value]) == sentences

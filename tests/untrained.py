@@ -1,0 +1,28 @@
+"""A model with random weights, for whatever must hold by construction."""
+
+import functools
+
+import keras
+
+from nmt_model.config import ModelConfig
+from nmt_model.layers.transformer import Transformer
+from nmt_model.model import Model
+from nmt_model.text.language_pair import LanguagePair
+from nmt_model.text.vocabulary import choose_alphabet, train_vocabulary
+from toy_language import make_pairs
+
+CONFIG = ModelConfig(
+    width=16, feed_forward=32, heads=2, encoder_layers=2, decoder_layers=2, max_length=48
+)
+
+
+@functools.cache
+def toy_vocabulary():
+    texts = [side for pair in make_pairs(500) for side in pair] + ["aaaa aaa aaaaaa, it's"] * 50
+    return train_vocabulary(texts, choose_alphabet(texts, limit=100), 600)
+
+
+def untrained_model():
+    keras.utils.set_random_seed(0)
+    vocabulary = toy_vocabulary()
+    return Model(Transformer(CONFIG, len(vocabulary)), LanguagePair("en", "xx", vocabulary))
