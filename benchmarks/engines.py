@@ -1,6 +1,7 @@
 """The engines under test, text in to text out. Each lives in a process of its own."""
 
 import multiprocessing
+import re
 import statistics
 import time
 from collections.abc import Callable
@@ -88,7 +89,7 @@ def _time(setting: tuple[int, ...], signature: str, calls: list[list[str]]) -> T
 def peak_megabytes(process: int | str = "self") -> float:
     """From Linux's own count, which unlike getrusage does not inherit the parent's peak."""
     status = Path(f"/proc/{process}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    return sum(map(int, re.findall(r"VmHWM:\s*(\d+)", status))) / 1024  # none once it has ended
 
 
 class Worker:

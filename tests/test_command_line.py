@@ -11,15 +11,15 @@ from nmt_serving.lines import line_batches
 
 
 @pytest.fixture
-def run(capfd, monkeypatch, translator, tmp_path):
+def run(capsys, monkeypatch, translator, tmp_path):
     """The command in this process, on a translator that is already loaded."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("nmt_export.session.BundleSession", lambda _: translator._backend)
     monkeypatch.setattr(translator._backend, "close", lambda: None)
 
     def call(*arguments):
-        capfd.readouterr()
-        return main(list(arguments)), *capfd.readouterr()
+        capsys.readouterr()
+        return main(list(arguments)), *capsys.readouterr()
 
     return call
 

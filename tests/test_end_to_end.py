@@ -23,8 +23,10 @@ loaded = tf.saved_model.load(bundle)
 results = [loaded.signatures[name](text=tf.constant(texts))["translation"].numpy()
            for name in ("greedy", "beam")]
 with tf.compat.v1.Session(graph=tf.Graph()) as session:
-    signature = tf.compat.v1.saved_model.load(session, ["serve"], bundle).signature_def["serving_default"]
-    results.append(session.run(signature.outputs["translation"].name, {signature.inputs["text"].name: texts}))
+    graph = tf.compat.v1.saved_model.load(session, ["serve"], bundle)
+    signature = graph.signature_def["serving_default"]
+    feeds = {signature.inputs["text"].name: texts}
+    results.append(session.run(signature.outputs["translation"].name, feeds))
 assert not [name for name in sys.modules if name.startswith("nmt_")]
 print(json.dumps([[text.decode() for text in result] for result in results]))
 """

@@ -64,6 +64,7 @@ def test_a_run_leaves_a_model_its_metrics_and_its_curves(unbroken):
     assert metrics["step"] == 20
     assert {"loss", "dev_loss", "bleu", "chrf"} < metrics.keys()
     assert (unbroken / "curves.png").read_bytes().startswith(b"\x89PNG")
+    assert list((unbroken / "tensorboard").glob("events.*"))
     assert not (unbroken / "training").exists()
 
 

@@ -17,7 +17,7 @@ _ROW_MULTIPLE = 128
 
 
 class Layout:
-    """With `packed`, most padding is left out of the rows; their number then depends on the data."""
+    """With `packed`, most padding is left out, so the number of rows depends on the data."""
 
     def __init__(self, ids: Tensor, packed: bool = False) -> None:
         self.batch, self.length = ops.shape(ids)

@@ -1,0 +1,1 @@
+"""Greedy and beam search. They know a step function, never the model."""

@@ -1,0 +1,1 @@
+"""Text handling, in core TensorFlow ops wherever it runs inside a bundle."""

@@ -18,10 +18,10 @@ _SHOUTED_WORD = r"\p{Lu}{4,}"
 _CAPITALIZED = r"[\"'(¿¡«]*\p{Lu}[^ ]*"
 _WORDLESS = rf"(?:[\d[:punct:]–—]|{SLOT})+"
 _TITLE_WORD = rf" (?:{_CAPITALIZED}|{_WORDLESS})"
-# With a full stop it must be Title Case throughout; a label may have small words in between.
+# A sentence must be in Title Case throughout; a label may have small words in between.
 _TITLE = (
     rf"{_CAPITALIZED}(?:(?:{_TITLE_WORD}){{2,}}"
-    rf"|(?:{_TITLE_WORD}| [a-zà-ÿ]{{1,4}})* \p{{Lu}}[^ .]*)"
+    rf"|(?:{_TITLE_WORD}| [a-zà-ÿ]{{1,3}})* \p{{Lu}}[^ .?!]*)"
 )
 
 

@@ -1,7 +1,7 @@
 """Text to ids and back, inside the graph."""
 
 import tensorflow as tf
-from sentencepiece import sentencepiece_model_pb2
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from nmt_model.text import strings
 from nmt_model.text.vocabulary import (
@@ -31,11 +31,11 @@ class Tokenizer(tf.Module):
 
 
 def as_sentencepiece(vocabulary: Vocabulary) -> bytes:
-    proto = sentencepiece_model_pb2.ModelProto()
+    proto = ModelProto()
     proto.trainer_spec.model_type = proto.trainer_spec.BPE
     proto.trainer_spec.byte_fallback = True
     proto.normalizer_spec.name = "identity"
-    kinds = sentencepiece_model_pb2.ModelProto.SentencePiece
+    kinds = ModelProto.SentencePiece
     for index, piece in enumerate(vocabulary.pieces):
         if index < FIRST_SLOT:
             kind = kinds.UNKNOWN if index == UNK else kinds.CONTROL

@@ -31,7 +31,7 @@ class FastMuon(keras.optimizers.Muon):
 
 
 def make_optimizer(config: TrainConfig, compute_dtype: str) -> keras.optimizers.Optimizer:
-    shared = {"weight_decay": config.weight_decay, "global_clipnorm": 1.0, "epsilon": 1e-9}
+    shared = {"weight_decay": config.weight_decay, "epsilon": 1e-9}
     if config.optimizer == "adamw":
         return keras.optimizers.AdamW(beta_2=0.98, **shared)
     return FastMuon(

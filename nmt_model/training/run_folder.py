@@ -58,7 +58,8 @@ class RunFolder:
 
     def abandon(self) -> None:
         """Undo a start that got nowhere, so that a mended command may use the folder."""
-        shutil.rmtree(self._work)
+        if not self.checkpoint.exists():
+            shutil.rmtree(self._work)
 
     def finish(self) -> None:
         """Keep the held-out sets and the run's description beside the model; drop the rest."""

@@ -15,6 +15,7 @@ from nmt_model.training.loss import token_losses
 from nmt_model.training.optimizers import make_optimizer
 
 BATCH_SPEC = Batch(*[tf.TensorSpec([None, None], tf.int32)] * 3)
+_MAX_GRADIENT_NORM = 1.0
 _NOISE_STRIDE = 1009  # a prime, so that the masks of two layers never line up
 _NOISE_SITES = 256
 
@@ -107,6 +108,8 @@ class Stepper:
                 )
             losses.append(loss)
             # Dense, because sparse gradients break under several replicas.
-            gradients.append([tf.convert_to_tensor(g) for g in tape.gradient(loss, variables)])
+            dense = [tf.convert_to_tensor(g) for g in tape.gradient(loss, variables)]
+            # Batch by batch, so that the update does not depend on how batches share devices.
+            gradients.append(tf.clip_by_global_norm(dense, _MAX_GRADIENT_NORM)[0])
         self.optimizer.apply([tf.add_n(parts) for parts in zip(*gradients, strict=True)], variables)
         return tf.add_n(losses), tf.identity(signals)

@@ -1,0 +1,1 @@
+"""Text handling, network and search, joined into one graph."""

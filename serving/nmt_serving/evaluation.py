@@ -70,16 +70,19 @@ class Evaluation:
         return sorted(rows, key=lambda row: row["chrf"])[:count]
 
     def compare(self, others: Sequence[str]) -> dict[str, Any]:
-        """The other system's scores, each with the paired bootstrap's p-value for the difference."""
+        """The other system's scores, each with the paired bootstrap's p-value."""
         metrics = self._metrics(self._references)
-        systems = [("first", list(self._translations)), ("other", list(others))]
+        systems = [("first", self._translations), ("other", others)]
         signatures, results = PairedTest(systems, metrics, None, test_type="bs")()
         comparison: dict[str, Any] = {}
         for name, (label, signature) in zip(metrics, signatures.items(), strict=True):
-            other: Any = results[label][1]
+            both: Any = results[label]
+            first, other = both
+            # sacreBLEU calls a difference of exactly nothing significant.
+            p_value = 1 if first.score == other.score else other.p_value
             comparison |= {
                 name: round(float(other.score), 2),
-                f"{name}_p_value": round(float(other.p_value), 4),
+                f"{name}_p_value": round(float(p_value), 4),
                 f"{name}_signature": str(signature),
             }
         return comparison
