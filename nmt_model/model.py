@@ -32,6 +32,8 @@ class Model:
         stored = Transformer(self.network.config, self.network.vocabulary_size, dtype=precision)
         stored.set_weights(self.network.get_weights())
         with replacing(folder / model_files.WEIGHTS) as partial:
+            # HDF5 fails messily on a full disk, so find out first that there is room.
+            partial.write_bytes(bytes(sum(array.nbytes + 8192 for array in stored.get_weights())))
             stored.save_weights(partial)
         if (folder / model_files.MANIFEST).exists():
             return

@@ -33,6 +33,7 @@ SPANS = [
     "`x = “a  b”. Next`",
     "{name}",
     "{{user}}",
+    "{n, plural, one {# file} other {# files}}",
     "%1$d",
     "%(count)s",
     "${x}",

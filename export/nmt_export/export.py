@@ -17,6 +17,7 @@ from nmt_export.verification import verify
 from nmt_export.warmup import write_warmup
 from nmt_model import model_files
 from nmt_model.errors import ModelError
+from nmt_model.file_errors import as_os_errors
 from nmt_model.model import Model
 from nmt_model.storage import scratch_folder, write_manifest
 from nmt_model.translation.engine import Engine
@@ -36,10 +37,8 @@ def export(
     if not isinstance(model, Model):
         model = Model.load(model_files.locate(model))
     with scratch_folder(base) as scratch:
-        try:
+        with as_os_errors():
             _write(model, scratch, options)
-        except tf.errors.ResourceExhaustedError as error:
-            raise ModelError(f"cannot write to {base}: {error.message}") from error
         verify(scratch, options)
         _flush(scratch)
         with FileLock(base / ".lock"):

@@ -2,7 +2,8 @@
 
 import functools
 import importlib.util
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,18 @@ def _load_text_ops() -> None:
         tf.load_op_library(str(library))
 
 
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    """The session loader calls itself deprecated, which is nothing that a caller can act on."""
+    logger = tf.get_logger()
+    level = logger.level
+    logger.setLevel("ERROR")
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
 class BundleSession:
     """Safe to call from several threads."""
 
@@ -47,7 +60,7 @@ class BundleSession:
             _load_text_ops()
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config or tuned_config())
         try:
-            with self._session.graph.as_default():
+            with self._session.graph.as_default(), _without_warnings():
                 meta_graph = tf.compat.v1.saved_model.load(self._session, ["serve"], str(bundle))
         except (OSError, ValueError, tf.errors.OpError) as error:
             cause = str(error).partition("\n")[0]

@@ -14,6 +14,7 @@ from nmt_model.data.cleaning import OVER_LONG
 from nmt_model.data.encoding import PairEncoder, PairMasker, in_blocks
 from nmt_model.data.prepared import Corpus, serialize, stored_pairs, write_pairs
 from nmt_model.data.splitting import Spool
+from nmt_model.file_errors import as_os_errors
 from nmt_model.text.vocabulary import Vocabulary
 
 _SHARD_PAIRS = 50_000
@@ -33,7 +34,7 @@ class ShardWriter:
             shuffled = list(stored_pairs(pile))
             self._random.shuffle(shuffled)
             shards.append(f"train-{pile.stem}.tfrecord")
-            with tf.io.TFRecordWriter(str(folder / shards[-1])) as writer:
+            with as_os_errors(), tf.io.TFRecordWriter(str(folder / shards[-1])) as writer:
                 for record, length in self._records(shuffled):
                     writer.write(record)
                     pairs, lengths = pairs + 1, lengths + length

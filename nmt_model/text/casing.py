@@ -10,7 +10,8 @@ from nmt_model.text import strings
 from nmt_model.text.strings import CUT
 from nmt_model.text.typography import SLOT
 
-_ALL_CAPS = r"\P{Ll}*\p{Lu}\P{Ll}*\p{Lu}\P{Ll}*"
+_NOT_SMALL = r"[^\p{Ll}\p{Lo}]*"  # Chinese with an acronym in it is not shouting
+_ALL_CAPS = rf"{_NOT_SMALL}\p{{Lu}}\PL*\p{{Lu}}{_NOT_SMALL}"
 _NO_CAPS = r"\P{Lu}*"
 _STARTS_SMALL = r"\pP*\p{Ll}[^\p{Lu} ]*(?: .*)?"
 _SHOUTED_WORD = r"\p{Lu}{4,}"

@@ -15,6 +15,7 @@ from nmt_model.data.preparation import describe_origin, prepare
 from nmt_model.data.prepared import PreparedData
 from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError, NmtError, TrainingError
+from nmt_model.file_errors import as_os_errors
 from nmt_model.layers.transformer import Transformer
 from nmt_model.model import Model
 from nmt_model.training.devices import any_worker, choose_strategy, is_chief
@@ -65,8 +66,8 @@ def train(
             _optimize(data, folder, settings, parent, strategy)
         except OSError as error:
             raise TrainingError(
-                f"cannot write to {folder.path}: {error.strerror or error}. The last checkpoint "
-                "is intact, so the same command will resume"
+                f"{folder.path}: {error.strerror or error}. Any checkpoint is intact, so the "
+                "same command will resume"
             ) from error
         if chief:
             folder.finish()
@@ -94,6 +95,7 @@ def _describe_data(
     return data.origin
 
 
+@as_os_errors()
 def _optimize(
     data: PreparedData,
     folder: RunFolder,
