@@ -114,7 +114,8 @@ def _train(options: argparse.Namespace) -> None:
 
     first = Path(options.corpora[0])
     is_prepared = len(options.corpora) == 1 and first.is_dir()
-    if is_prepared and (options.dev or options.weight or options.source or options.target):
+    of_data = [options.dev, options.source, options.target, options.columns]
+    if is_prepared and (any(of_data) or options.encoding != "utf-8"):
         raise ConfigError(f"{first} is already prepared; give the data's options to nmt prepare")
     from nmt_model.training.run import train
 

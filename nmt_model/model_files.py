@@ -4,6 +4,8 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
+from nmt_model.config import ModelConfig
+from nmt_model.errors import ConfigError, ModelError
 from nmt_model.storage import read_manifest
 
 FORMAT_VERSION = 1
@@ -21,7 +23,12 @@ def locate(name: str | Path | None) -> Path:
 
 
 def describe(folder: Path) -> dict[str, Any]:
-    return read_manifest(folder / MANIFEST, FORMAT_VERSION, "a model")
+    manifest = read_manifest(folder / MANIFEST, FORMAT_VERSION, "a model")
+    try:
+        ModelConfig(**manifest["model"]), manifest["source"].lower(), manifest["target"].lower()
+    except (KeyError, TypeError, AttributeError, ConfigError) as error:
+        raise ModelError(f"{folder / MANIFEST} is damaged: {error!r}") from error
+    return manifest
 
 
 def content_hash(folder: Path) -> str:

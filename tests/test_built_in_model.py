@@ -1,6 +1,7 @@
 """What the built-in model's bundle makes of ordinary text."""
 
 import random
+import re
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
@@ -47,6 +48,33 @@ def test_translations(translate, text, expected):
 def test_a_paragraph_is_its_sentences(translate):
     sentences = ["Dr. Vega and J. Ruiz paid 3.50 euros.", "We are late!", "Can you call Ana?"]
     assert translate(" ".join(sentences)) == " ".join(map(translate, sentences))
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        '"{} {}"',
+        "({} {})",
+        "<b>{}</b><i>{}</i>",
+        "-{}&nbsp;{}",
+        r"{}\n{}",
+        "<i>- {}\n- {}</i>",
+    ],
+)
+def test_punctuation_around_sentences_stays(translate, template):
+    sentences = ["Go home.", "It is late."]
+    translations = [translate(sentence) for sentence in sentences]
+    assert translate(template.format(*sentences)) == template.format(*translations)
+
+
+@pytest.mark.parametrize("ending", [",", "...", ":", " --"])
+def test_a_sentence_that_trails_off_still_does(translate, ending):
+    assert re.fullmatch(rf".*\w{re.escape(ending)}", translate(f"Please wait{ending}"))
+
+
+def test_a_shouted_word_is_understood(translate):
+    assert translate("I am NOT happy.") == translate("I am not happy.")
+    assert translate("They told US.") != translate("They told us.")
 
 
 def test_typography_makes_no_difference(translate):

@@ -348,3 +348,12 @@ def test_import_is_light():
     heavy = "{'babel', 'keras', 'numpy', 'requests', 'tensorflow'}"
     check = f"import sys, nmt_model; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_a_tmx_placeholder_between_words_keeps_them_apart(tmp_path):
+    path = tmp_path / "break.tmx"
+    path.write_text(
+        '<tmx><body><tu><tuv xml:lang="en"><seg>Go<ph>&lt;br/&gt;</ph>home</seg></tuv>'
+        '<tuv xml:lang="es"><seg>Vete<ph>x</ph>.</seg></tuv></tu></body></tmx>'
+    )
+    assert list(read_pairs(path)) == [("Go home", "Vete.")]

@@ -14,7 +14,7 @@ _NOT_SMALL = r"[^\p{Ll}\p{Lo}]*"  # Chinese with an acronym in it is not shoutin
 _ALL_CAPS = rf"{_NOT_SMALL}\p{{Lu}}\PL*\p{{Lu}}{_NOT_SMALL}"
 _NO_CAPS = r"\P{Lu}*"
 _STARTS_SMALL = r"\pP*\p{Ll}[^\p{Lu} ]*(?: .*)?"
-_SHOUTED_WORD = r"\p{Lu}{4,}"
+_SHOUTED_WORD = r"\p{Lu}{2,}"
 # Letter classes are large. Too many in one pattern, and RE2 falls back to its slow matcher.
 _CAPITALIZED = r"[\"'(¿¡«]*\p{Lu}[^ ]*"
 _WORDLESS = rf"(?:[\d[:punct:]–—]|{SLOT})+"
@@ -42,9 +42,10 @@ def _change_start(
 
 
 class Casing(tf.Module):
-    def __init__(self, word_forms: Iterable[str]) -> None:
+    def __init__(self, word_forms: Iterable[str], acronyms: Iterable[str]) -> None:
         super().__init__()
         self._forms = strings.lookup_table({form.lower(): form for form in word_forms}, "")
+        self._acronyms = strings.lookup_table(dict.fromkeys(acronyms, 1), 0)
 
     def __call__(self, sentences: tf.Tensor) -> tuple[tf.Tensor, Case]:
         matches = tf.strings.regex_full_match
@@ -53,11 +54,13 @@ class Casing(tf.Module):
         says_nothing = case.is_all_caps | matches(sentences, _NO_CAPS) | matches(sentences, _TITLE)
 
         def recase() -> tf.Tensor:
-            words = strings.split_around(sentences, r"'?\pL+")
+            words = strings.split_around(sentences, r"'?[\pL\pN]+")
             small = strings.lower(words.values)
             usual = self._forms.lookup(small)
             is_open = tf.gather(says_nothing, words.owner) | matches(words.values, _SHOUTED_WORD)
-            unknown = tf.where(tf.gather(case.is_all_caps, words.owner), small, words.values)
+            stands_out = ~tf.gather(case.is_all_caps, words.owner)
+            is_open &= ~stands_out | (self._acronyms.lookup(words.values) == 0)
+            unknown = tf.where(stands_out, words.values, small)
             text = words.join(tf.where(is_open & (usual != ""), usual, unknown), sentences)
             return _change_start(text, r"^(\pP*)(\p{Ll})([^\p{Lu} ]*(?: |$))", strings.upper)
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_model.graphs import column, places, when
-from nmt_model.text import strings
+from nmt_model.text import edges, strings
 from nmt_model.text.casing import Case, Casing, restore_case
+from nmt_model.text.language_data import word_list
 from nmt_model.text.language_pair import LanguagePair
 from nmt_model.text.parts import Parts, make_parts
-from nmt_model.text.sentences import STOPS, WIDE_STOPS, SentenceSplitter
+from nmt_model.text.sentences import SentenceSplitter
 from nmt_model.text.spans import SpanFinder, restore_spans
 from nmt_model.text.strings import Pieces
 from nmt_model.text.typography import SLOT, Typography, tidy_spaces
@@ -19,7 +20,6 @@ from nmt_model.text.vocabulary import SLOT_PIECES
 Tokenize = Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 
 _LETTER = r"[\p{Lu}\p{Ll}\p{Lt}\p{Lo}]"
-_TRAILER = rf"(?:[\pP ]|{SLOT})*"
 
 
 class Sentences(NamedTuple):
@@ -31,6 +31,7 @@ class Sentences(NamedTuple):
 
 class Document(NamedTuple):
     sentences: Sentences
+    wrapping: edges.Wrapping
     case: Case
     parts: Parts
     row: tf.Tensor  # [P] int64, the row of each part
@@ -49,7 +50,7 @@ class DocumentProcessor(tf.Module):
         self._tokenizer = tokenizer
         self._find_spans = SpanFinder(self._vocabulary.alphabet, glossary)
         self._typography = Typography(self._vocabulary.alphabet)
-        self._casing = Casing(languages.word_forms)
+        self._casing = Casing(languages.word_forms, word_list(languages.source, "acronyms"))
         self._split_source = SentenceSplitter(languages.source)
         self._split_target = SentenceSplitter(languages.target)
 
@@ -69,10 +70,12 @@ class DocumentProcessor(tf.Module):
 
     def take_apart(self, rows: tf.Tensor) -> Document:
         sentences = self.sentences(rows)
-        text, case = self._casing(sentences.plain)
+        inside, wrapping = edges.unwrap(sentences.plain)
+        text, case = self._casing(inside)
         parts = make_parts(self._vocabulary, self._max_length, *self.tokenize(text))
         rows_of_sentences = tf.gather(sentences.pieces.owner, places(sentences.is_sentence))
-        return Document(sentences, case, parts, tf.gather(rows_of_sentences, parts.sentence))
+        row = tf.gather(rows_of_sentences, parts.sentence)
+        return Document(sentences._replace(plain=inside), wrapping, case, parts, row)
 
     def put_together(
         self, document: Document, translations: tf.Tensor, like: tf.Tensor
@@ -80,6 +83,7 @@ class DocumentProcessor(tf.Module):
         """Rows from one translation for each part, which holds each of the part's slots once."""
         sentences, pieces = document.sentences, document.sentences.pieces
         text = restore_case(self._join_parts(document, translations), document.case)
+        text = tf.strings.join([document.wrapping.before, text, document.wrapping.after])
         values = tf.tensor_scatter_nd_update(
             pieces.values, column(places(sentences.is_sentence)), text
         )
@@ -96,17 +100,15 @@ class DocumentProcessor(tf.Module):
 
     def _join_parts(self, document: Document, translations: tf.Tensor) -> tf.Tensor:
         sources, sentence = document.sentences.plain, document.parts.sentence
-        has_stop = tf.strings.regex_full_match(sources, rf".*[{STOPS}{WIDE_STOPS}]{_TRAILER}")
         is_last = sentence != tf.concat([sentence, [-1]], axis=0)[1:]
-        unstopped = tf.strings.regex_replace(
-            translations, rf"[.。]+((?:[\"'’”»)\] ]|{SLOT})*)$", r"\1"
-        )
-        text = tf.where(is_last & tf.gather(has_stop, sentence), translations, unstopped)
+        may_stop = is_last & tf.gather(edges.has_stop(sources), sentence)
+        text = tf.where(may_stop, translations, edges.without_full_stop(translations))
         text = strings.join_groups(text, sentence, tf.size(sources), " ")
         # Line breaks belong to the layout, so none may come from the model.
         text = tf.strings.strip(
             tf.strings.regex_replace(text, r"[\p{Z}\p{Cc}]{2,}|[\p{Zl}\p{Zp}\p{Cc}]", " ")
         )
+        text = edges.copy_final_pause(text, sources)
         is_one_word = tf.strings.regex_full_match(sources, r"\pP*[\pL\pM']+\pP*")
         return when(
             tf.reduce_any(is_one_word),

@@ -8,7 +8,14 @@ import tensorflow as tf
 from nmt_model.graphs import column, places, when
 from nmt_model.text import markers, strings
 from nmt_model.text.glossary import Glossary
-from nmt_model.text.span_patterns import ORDERED, TAG, span_pattern
+from nmt_model.text.span_patterns import (
+    EMPHASIS,
+    ESCAPED_BREAK,
+    FOOTNOTE,
+    ORDERED,
+    TAG,
+    span_pattern,
+)
 from nmt_model.text.strings import Pieces
 from nmt_model.text.typography import SLOT
 
@@ -19,10 +26,10 @@ _BLOCK_ELEMENTS = (
 )
 # The first that fits decides.
 _KINDS = {
-    markers.BLOCK_TAG: rf"(?is)(?:</?(?:{_BLOCK_ELEMENTS})[\s/>]|<[!?]|```.*\n).*",
-    markers.CLOSING_TAG: r"</.*>",
+    markers.BLOCK_TAG: rf"(?is)(?:</?(?:{_BLOCK_ELEMENTS})[\s/>]|<[!?]|(?:```|~~~).*\n).*|{ESCAPED_BREAK}",
+    markers.CLOSING_TAG: rf"</.*>|{EMPHASIS}|{FOOTNOTE}|&(?:quot|r[sd]quo|raquo|#34);",
     markers.OPENING_TAG: TAG,
-    markers.DECORATION: r"[\pM\p{So}\p{Sk}\p{Cf}\x{1F000}-\x{1FFFF}]+",
+    markers.DECORATION: r"[\pM\p{So}\p{Sk}\p{Cf}\x{1F000}-\x{1FFFF}]+|&nbsp;",
 }
 _ALPHANUMERIC = r"[\pL\pN]"
 
@@ -78,7 +85,7 @@ def restore_spans(
     ordered_places = column(places(tf.gather(is_ordered, order)))
     order = tf.tensor_scatter_nd_update(order, ordered_places, places(is_ordered))
 
-    is_markup = tf.strings.regex_full_match(spans, rf"{TAG}|&.*;|\*+")
+    is_markup = tf.strings.regex_full_match(spans, rf"{TAG}|&.*;|{EMPHASIS}")
     values = _Spacing(source.values, where, order, tf.gather(is_markup, order)).mend(output)
     values = tf.tensor_scatter_nd_update(values, column(where), tf.gather(spans, order))
     return output.join(values, outputs)

@@ -11,7 +11,7 @@ from nmt_model.text.vocabulary import SLOT_PIECES
 SPACE = r"\s\v\p{Z}\x{85}"
 INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 SLOT = f"[{SLOT_PIECES[0]}-{SLOT_PIECES[-1]}]"
-_PLAIN_FORMS = {"‘’‚‛ʼ": "'", "“”„‟": '"', "…": "...", "‐‑": "-", INVISIBLE: ""}
+_PLAIN_FORMS = {"‘’‚‛ʼ´": "'", "“”„‟": '"', "…": "...", "‐‑": "-", INVISIBLE: ""}
 _COMBINING = r"\pM\x{1161}-\x{11FF}"  # accents, and Hangul vowels and finals
 
 

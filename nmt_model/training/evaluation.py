@@ -7,15 +7,14 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import sacrebleu
 import tensorflow as tf
 from matplotlib.figure import Figure
-from sacrebleu.metrics.base import Metric
 from tqdm import tqdm
 
 from nmt_model.config import TrainConfig
 from nmt_model.data.augmentation import Pair
 from nmt_model.layers.transformer import Transformer
+from nmt_model.metrics import make_metrics
 from nmt_model.model import Model
 from nmt_model.storage import replacing
 from nmt_model.training.checkpoint import Progress
@@ -64,13 +63,10 @@ class DevEvaluator:
         translations = [text.decode() for text in self._greedy(sources)["translation"].numpy()]
         scored = self._score(sources, tf.constant(self._references))
         loss = -scored["log_probability"].numpy().sum() / max(scored["tokens"].numpy().sum(), 1)
-        lowercase = self._model.languages.vocabulary.lowercase
-        metrics: dict[str, Metric] = {
-            "bleu": sacrebleu.BLEU(lowercase=lowercase, force=True),
-            "chrf": sacrebleu.CHRF(lowercase=lowercase),
-        }
+        languages = self._model.languages
+        metrics = make_metrics(languages.target, self._references, languages.vocabulary.lowercase)
         return {"dev_loss": round(float(loss), 4)} | {
-            name: round(metric.corpus_score(translations, [self._references]).score, 2)
+            name: round(metric.corpus_score(translations, None).score, 2)
             for name, metric in metrics.items()
         }
 

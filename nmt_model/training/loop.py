@@ -102,6 +102,7 @@ class Loop:
                     is_stale = evaluate is not None and evaluate(self._average, progress)
                     if any_worker(self._strategy, is_stale) or done == 1:
                         return
+                    last_saved = -math.inf  # or a resumed run would not know of this best model
                 if must_stop or time.monotonic() - last_saved >= self._config.checkpoint_seconds:
                     self._save()
                     last_saved = time.monotonic()

@@ -10,7 +10,7 @@ import keras
 import tensorflow as tf
 
 from nmt_model import model_files
-from nmt_model.config import Settings, differences
+from nmt_model.config import DataConfig, Settings, differences
 from nmt_model.data.preparation import describe_origin, prepare
 from nmt_model.data.prepared import PreparedData
 from nmt_model.data.sources import Sources
@@ -92,6 +92,11 @@ def _describe_data(
             f"{corpus} holds pairs of up to {data.origin['max_length']} tokens, but the model "
             f"takes {settings.model.max_length}; prepare it with the same preset"
         )
+    # Defaults count as not asked for, so that the data's options need not be repeated.
+    defaults = dataclasses.asdict(DataConfig())
+    asked = {k: v for k, v in dataclasses.asdict(settings.data).items() if v != defaults[k]}
+    if changes := differences({key: data.origin["data"][key] for key in asked}, asked):
+        raise ConfigError(f"{corpus} was prepared with other settings: {'; '.join(changes)}")
     return data.origin
 
 

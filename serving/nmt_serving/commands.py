@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from nmt_export.cache import bundle_for
 from nmt_model import contract
 from nmt_model.commands import add_corpus_options, sources_from
+from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError, CorpusError
 from nmt_model.storage import replacing
 from nmt_serving.endpoint import Patience
@@ -133,6 +135,14 @@ def _translate(options: argparse.Namespace) -> int:
     return 1 if refused else 0
 
 
+def _test_pairs(sources: Sources) -> Iterator[tuple[str, str]]:
+    for path in sources.corpora:
+        for number, pair in enumerate(sources.read(path), 1):
+            if not all(pair):
+                raise CorpusError(f"{path}: pair {number} has an empty side")
+            yield pair
+
+
 def _evaluate(options: argparse.Namespace) -> None:
     from nmt_serving.evaluation import Evaluation, describe
 
@@ -142,17 +152,15 @@ def _evaluate(options: argparse.Namespace) -> None:
             _report(result, f"pair {number}")
         return [result.text for result in results]
 
+    other_bundle = options.compare and bundle_for(options.compare)
     with _open_translator(options) as translator:
         known = translator.manifest or {}
         sources = sources_from(options, known.get("source", "en"), known.get("target", "es"))
-        pairs = [pair for path in sources.corpora for pair in sources.read(path)]
-        texts, references = zip(*pairs, strict=True)
-        if empty := [number for number, pair in enumerate(pairs, 1) if not all(pair)]:
-            raise CorpusError(f"{options.corpora[0]}: pair {empty[0]} has an empty side")
+        texts, references = zip(*_test_pairs(sources), strict=True)
         evaluation = Evaluation(texts, references, translations(translator), sources.target)
     report = evaluation.scores()
-    if options.compare:
-        with Translator.load(options.compare) as other:
+    if other_bundle:
+        with Translator.load(other_bundle) as other:
             report["comparison"] = evaluation.compare(translations(other))
     if options.by_length:
         report["by_length"] = evaluation.by_length()

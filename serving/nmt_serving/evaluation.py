@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sacrebleu import BLEU, CHRF
+from sacrebleu import CHRF
 from sacrebleu.significance import PairedTest
+
+from nmt_model.metrics import make_metrics
 
 _LENGTH_BANDS = ((0, 5), (6, 10), (11, 20), (21, 40), (41, None))
 
@@ -20,19 +22,12 @@ class Evaluation:
         self._sources, self._references, self._translations = sources, references, translations
         self._target = target
 
-    def _metrics(self, references: Sequence[str]) -> dict[str, Any]:
-        # Chinese has no spaces, and sacreBLEU's tokenizers for Japanese and Korean are extras.
-        language = self._target.lower().replace("_", "-").partition("-")[0]
-        tokenize = {"zh": "zh", "ja": "char", "th": "char"}.get(language, "13a")
-        return {
-            "bleu": BLEU(tokenize=tokenize, force=True, references=[references]),
-            "chrf": CHRF(references=[references]),
-        }
-
     def scores(self, rows: Sequence[int] | None = None) -> dict[str, Any]:
         rows = range(len(self._sources)) if rows is None else rows
         result: dict[str, Any] = {"sentences": len(rows)}
-        for name, metric in self._metrics([self._references[row] for row in rows]).items():
+        for name, metric in make_metrics(
+            self._target, [self._references[row] for row in rows]
+        ).items():
             score = metric.corpus_score([self._translations[row] for row in rows], None)
             result |= {
                 name: round(score.score, 2),
@@ -71,7 +66,7 @@ class Evaluation:
 
     def compare(self, others: Sequence[str]) -> dict[str, Any]:
         """The other system's scores, each with the paired bootstrap's p-value."""
-        metrics = self._metrics(self._references)
+        metrics = make_metrics(self._target, self._references)
         systems = [("first", self._translations), ("other", others)]
         signatures, results = PairedTest(systems, metrics, None, test_type="bs")()
         comparison: dict[str, Any] = {}

@@ -1,6 +1,7 @@
 """TMX translation memories, parsed as a stream of events so that no tree is ever built."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from xml.parsers import expat
 
@@ -11,6 +12,9 @@ from nmt_model.errors import CorpusError
 
 CHUNK_SIZE = 1 << 16
 INLINE_CODES = {"bpt", "ept", "it", "ph", "ut"}  # they hold the original file's markup, not text
+# Marks where a <ph> stood, which is often a line break. XML cannot hold this character.
+_GAP = "\0"
+_GAP_BETWEEN_WORDS = re.compile(rf"(?<=[\w.,!?]){_GAP}+(?=\w)")
 
 
 def read_tmx(file: CorpusFile, selection: Selection) -> Iterator[Pair]:
@@ -105,8 +109,11 @@ class _UnitParser:
                 self.finished.append((self.unit_line, self.segments))
         elif tag in INLINE_CODES:
             self.code_depth -= 1
+            if tag == "ph" and not self.code_depth:
+                self.pieces.append(_GAP)
         elif tag == "seg":
-            self.segments.append((self.language, "".join(self.pieces)))
+            text = _GAP_BETWEEN_WORDS.sub(" ", "".join(self.pieces)).replace(_GAP, "")
+            self.segments.append((self.language, text))
             self.pieces = None
 
     def _text(self, text: str) -> None:
