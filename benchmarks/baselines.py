@@ -50,17 +50,23 @@ def keras_hub_sampler(folder: Path) -> Callable[[], Translate]:
     from nmt_model.text.vocabulary import BOS, EOS
 
     network, pieces = _load(folder)
+    length = network.config.max_length
     samplers = {
         "greedy": keras_nlp.samplers.GreedySampler(),
         "beam": keras_nlp.samplers.BeamSampler(BeamConfig.beam_width),
     }
 
     def compiled(sampler):
-        @tf.function(input_signature=[tf.TensorSpec([1, None], tf.int32)] * 2)
+        @tf.function(input_signature=[tf.TensorSpec([1, n], tf.int32) for n in (None, length)])
         def sample(source, prompt):
             def next_logits(prompt, cache, index):
-                sources = tf.repeat(source, tf.shape(prompt)[0], axis=0)
-                return network((sources, prompt[:, :index]))[:, -1], None, cache
+                sources = tf.repeat(source, prompt.shape[0], axis=0)
+                logits = network((sources, prompt[:, :index]))[:, -1]
+                return (
+                    tf.ensure_shape(logits, [prompt.shape[0], network.vocabulary_size]),
+                    None,
+                    cache,
+                )
 
             return sampler(next_logits, prompt, index=1, stop_token_ids=[EOS])
 
@@ -70,7 +76,7 @@ def keras_hub_sampler(folder: Path) -> Callable[[], Translate]:
 
     def one(signature: str, text: str) -> str:
         source = [*pieces.encode(text), EOS]
-        prompt = [BOS] + [0] * min(2 * len(source) + 10, network.config.max_output_length - 1)
+        prompt = [BOS] + [0] * (length - 1)
         ids = graphs[signature]([source], [prompt]).numpy()[0].tolist()
         return pieces.decode(ids[: [*ids, EOS].index(EOS)])
 

@@ -24,9 +24,10 @@ _BLOCK_ELEMENTS = (
     "|h[1-6r]|head|header|html|label|li|link|main|meta|nav|[ou]l|option|p|pre|script|section"
     "|select|style|table|tbody|t[dhr]|tfoot|thead|title"
 )
+_BLOCK = rf"(?is:(?:</?(?:{_BLOCK_ELEMENTS})[\s/>]|<[!?]|(?:```|~~~).*\n).*)"
 # The first that fits decides.
 _KINDS = {
-    markers.BLOCK_TAG: rf"(?is)(?:</?(?:{_BLOCK_ELEMENTS})[\s/>]|<[!?]|(?:```|~~~).*\n).*|{ESCAPED_BREAK}",
+    markers.BLOCK_TAG: rf"{ESCAPED_BREAK}|{_BLOCK}",
     markers.CLOSING_TAG: rf"</.*>|{EMPHASIS}|{FOOTNOTE}|&(?:quot|r[sd]quo|raquo|#34);",
     markers.OPENING_TAG: TAG,
     markers.DECORATION: r"[\pM\p{So}\p{Sk}\p{Cf}\x{1F000}-\x{1FFFF}]+|&nbsp;",
