@@ -1,19 +1,23 @@
 """Giving the model ordinary capitalisation, and giving the translation the source's own."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
 
 from nmt_model.graphs import when
 from nmt_model.text import strings
+from nmt_model.text.language_data import word_list
+from nmt_model.text.language_pair import LanguagePair
 from nmt_model.text.strings import CUT
 from nmt_model.text.typography import SLOT
+from nmt_model.text.vocabulary import WORD_START
 
 _NOT_SMALL = r"[^\p{Ll}\p{Lo}]*"  # Chinese with an acronym in it is not shouting
 _ALL_CAPS = rf"{_NOT_SMALL}\p{{Lu}}\PL*\p{{Lu}}{_NOT_SMALL}"
 _NO_CAPS = r"\P{Lu}*"
 _STARTS_SMALL = r"\pP*\p{Ll}[^\p{Lu} ]*(?: .*)?"
+_ONE_WORD = r"[^ ]+"
 _SHOUTED_WORD = r"\p{Lu}{2,}"
 # Letter classes are large. Too many in one pattern, and RE2 falls back to its slow matcher.
 _CAPITALIZED = r"[\"'(¿¡«]*\p{Lu}[^ ]*"
@@ -29,6 +33,7 @@ _TITLE = (
 class Case(NamedTuple):
     is_all_caps: tf.Tensor  # [sentences] bool
     starts_small: tf.Tensor
+    starts_capital: tf.Tensor  # and may have lost it
 
 
 def _change_start(
@@ -42,36 +47,51 @@ def _change_start(
 
 
 class Casing(tf.Module):
-    def __init__(self, word_forms: Iterable[str], acronyms: Iterable[str]) -> None:
+    def __init__(self, languages: LanguagePair) -> None:
         super().__init__()
-        self._forms = strings.lookup_table({form.lower(): form for form in word_forms}, "")
+        forms, pieces = languages.word_forms, set(languages.vocabulary.pieces)
+        self._forms = strings.lookup_table({form.lower(): form for form in forms}, "")
+        acronyms = word_list(languages.source, "acronyms")
         self._acronyms = strings.lookup_table(dict.fromkeys(acronyms, 1), 0)
+        # With a capital these would break into unusual pieces, and pass for names.
+        rare = [f for f in forms if f.islower() and WORD_START + f.capitalize() not in pieces]
+        self._stays_small = strings.lookup_table(dict.fromkeys(rare, 1), 0)
 
     def __call__(self, sentences: tf.Tensor) -> tuple[tf.Tensor, Case]:
         matches = tf.strings.regex_full_match
+        is_all_caps, starts_small = matches(sentences, _ALL_CAPS), matches(sentences, _STARTS_SMALL)
+        says_nothing = is_all_caps | matches(sentences, f"{_NO_CAPS}|{_ONE_WORD}")
+        says_nothing |= matches(sentences, _TITLE)
+        is_unusual = says_nothing | starts_small | strings.contains(sentences, _SHOUTED_WORD)
 
-        case = Case(matches(sentences, _ALL_CAPS), matches(sentences, _STARTS_SMALL))
-        says_nothing = case.is_all_caps | matches(sentences, _NO_CAPS) | matches(sentences, _TITLE)
+        def capitalize(words: tf.Tensor) -> tf.Tensor:
+            capitalized = _change_start(words, "^()(.)()", strings.upper)
+            return tf.where(self._stays_small.lookup(words) > 0, words, capitalized)
 
         def recase() -> tf.Tensor:
             words = strings.split_around(sentences, r"'?[\pL\pN]+")
             small = strings.lower(words.values)
             usual = self._forms.lookup(small)
+            stands_out = ~tf.gather(is_all_caps, words.owner)
             is_open = tf.gather(says_nothing, words.owner) | matches(words.values, _SHOUTED_WORD)
-            stands_out = ~tf.gather(case.is_all_caps, words.owner)
             is_open &= ~stands_out | (self._acronyms.lookup(words.values) == 0)
             unknown = tf.where(stands_out, words.values, small)
             text = words.join(tf.where(is_open & (usual != ""), usual, unknown), sentences)
-            return _change_start(text, r"^(\pP*)(\p{Ll})([^\p{Lu} ]*(?: |$))", strings.upper)
+            return _change_start(text, r"^(\pP*)(\p{Ll}+)(\PL|$)", capitalize)
 
-        is_unusual = says_nothing | case.starts_small | strings.contains(sentences, _SHOUTED_WORD)
+        starts_capital = is_unusual & matches(sentences, r"\pP*\p{Lu}.*")
+        case = Case(is_all_caps, starts_small, starts_capital)
         return when(tf.reduce_any(is_unusual), recase, sentences), case
 
 
 def restore_case(translations: tf.Tensor, case: Case) -> tf.Tensor:
     def recase() -> tf.Tensor:
-        small = _change_start(translations, r"^(\pP*)(\p{Lu})(\P{Lu}|$)", strings.lower)
-        text = tf.where(case.starts_small, small, translations)
+        text = translations
+        for applies, pattern, change in (
+            (case.starts_small, r"^(\pP*)(\p{Lu})(\P{Lu}|$)", strings.lower),
+            (case.starts_capital, r"^(\pP*)(\p{Ll})()", strings.upper),
+        ):
+            text = tf.where(applies, _change_start(text, pattern, change), text)
         return tf.where(case.is_all_caps, strings.upper(translations), text)
 
-    return when(tf.reduce_any(case.is_all_caps | case.starts_small), recase, translations)
+    return when(tf.reduce_any(case), recase, translations)

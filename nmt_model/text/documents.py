@@ -8,7 +8,6 @@ import tensorflow as tf
 from nmt_model.graphs import column, places, when
 from nmt_model.text import edges, strings
 from nmt_model.text.casing import Case, Casing, restore_case
-from nmt_model.text.language_data import word_list
 from nmt_model.text.language_pair import LanguagePair
 from nmt_model.text.parts import Parts, make_parts
 from nmt_model.text.sentences import SentenceSplitter
@@ -50,7 +49,7 @@ class DocumentProcessor(tf.Module):
         self._tokenizer = tokenizer
         self._find_spans = SpanFinder(self._vocabulary.alphabet, glossary)
         self._typography = Typography(self._vocabulary.alphabet)
-        self._casing = Casing(languages.word_forms, word_list(languages.source, "acronyms"))
+        self._casing = Casing(languages)
         self._split_source = SentenceSplitter(languages.source)
         self._split_target = SentenceSplitter(languages.target)
 

@@ -12,7 +12,7 @@ from nmt_model.search.interface import IMPOSSIBLE
 from nmt_model.search.ranking import BLOCK
 from nmt_model.text.vocabulary import EOS, FIRST_BYTE, FIRST_LEARNED, PAD
 
-_CANDIDATES = 64
+_CANDIDATES = 128
 _FREQUENT_ROWS = 8  # the rows of <pad>, <unk> and so on hold pieces that are always allowed
 _MAX_VOCABULARY = 16_384  # the table of counts is square
 
