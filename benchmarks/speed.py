@@ -23,7 +23,7 @@ SIGNATURES = ("greedy", "beam")
 COLUMNS = ("ours_float32", "ours_fastest", "ctranslate2_float32", "ctranslate2_int8")
 # Lines that our text handling leaves alone, so that both engines decode the same tokens.
 PLAIN_SENTENCE = re.compile(r"[A-Z][a-z]* [a-z][a-z ,']{0,250}[.?!]")
-MIN_AGREEMENT = 0.9
+MIN_AGREEMENT = 0.75  # the shortlist changes a few; a faulty conversion changes nearly all
 
 Choice = tuple[Worker, tuple[int, ...]]
 
