@@ -16,7 +16,8 @@ Pair = tuple[str, str]
 
 WORD = regex.compile(r"(?<![\p{L}\p{M}'])[\p{L}\p{M}]+(?![\p{L}\p{M}]|'t)")
 _SLOT = regex.compile(SLOT)
-_DICTIONARY_WORDS = 7000
+_DICTIONARY_WORDS = 6000
+_DICTIONARY_PAIRS = 150_000
 _FUNCTION_WORD_SHARE = 0.01
 
 
@@ -29,13 +30,12 @@ class Link(NamedTuple):
 
 def learn_dictionary(pairs: Sequence[Pair]) -> dict[str, list[str]]:
     """Likely translations of common content words, all in lower case."""
-    sides = [[WORD.findall(pair[side].lower()) for pair in pairs] for side in (0, 1)]
-    counts = [Counter(word for sentence in side for word in sentence) for side in sides]
-    words = [["", *(word for word, _ in side.most_common(_DICTIONARY_WORDS))] for side in counts]
-    encoded = []
-    for side, side_words in zip(sides, words, strict=True):
-        ids = {word: index for index, word in enumerate(side_words)}
-        encoded.append([[ids.get(word, 0) for word in sentence] for sentence in side])
+    counts, words, encoded = [], [], []
+    for side in zip(*pairs[:_DICTIONARY_PAIRS], strict=True):
+        counts.append(Counter(word for text in side for word in WORD.findall(text.lower())))
+        words.append(["", *(word for word, _ in counts[-1].most_common(_DICTIONARY_WORDS))])
+        ids = {word: index for index, word in enumerate(words[-1])}
+        encoded.append([[ids.get(word, 0) for word in WORD.findall(text.lower())] for text in side])
     links = translation_counts(list(zip(*encoded, strict=True)), len(words[0]), len(words[1]))
     totals = [np.array([side[word] for word in w]) for side, w in zip(counts, words, strict=True)]
     frequent = max(totals[0].max(), 1) * _FUNCTION_WORD_SHARE
