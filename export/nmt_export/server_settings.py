@@ -1,4 +1,4 @@
-"""The thread and batching settings, written once. docs/performance.md has their evidence."""
+"""The thread and batching settings, written once. docs/performance.md times the threads."""
 
 from nmt_model.contract import MAX_SERVER_ROWS
 
