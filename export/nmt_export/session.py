@@ -25,7 +25,7 @@ def tuned_config() -> tf.compat.v1.ConfigProto:
         use_per_session_threads=True,
         device_count={"GPU": 0},
     )
-    # The graph is written lean; optimising it would cost seconds at start-up and gain nothing.
+    # The outer graph is only plumbing. The calls in it carry their own optimiser settings.
     config.graph_options.rewrite_options.disable_meta_optimizer = True
     return config
 

@@ -27,6 +27,10 @@ class Sentences(NamedTuple):
     is_sentence: tf.Tensor  # [pieces] bool
     plain: tf.Tensor  # [sentences] string, in plain spelling
 
+    def rows(self) -> tf.Tensor:
+        """The row of each sentence, [sentences] int64."""
+        return tf.gather(self.pieces.owner, places(self.is_sentence))
+
 
 class Document(NamedTuple):
     sentences: Sentences
@@ -72,8 +76,7 @@ class DocumentProcessor(tf.Module):
         inside, wrapping = edges.unwrap(sentences.plain)
         text, case = self._casing(inside)
         parts = make_parts(self._vocabulary, self._max_length, *self.tokenize(text))
-        rows_of_sentences = tf.gather(sentences.pieces.owner, places(sentences.is_sentence))
-        row = tf.gather(rows_of_sentences, parts.sentence)
+        row = tf.gather(sentences.rows(), parts.sentence)
         return Document(sentences._replace(plain=inside), wrapping, case, parts, row)
 
     def put_together(

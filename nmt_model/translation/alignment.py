@@ -30,7 +30,7 @@ def align(
         processor.sentences(text, literally=True),
         processor.sentences(translation, is_target=True, literally=True),
     ]
-    rows = [tf.cast(tf.gather(s.pieces.owner, places(s.is_sentence)), tf.int32) for s in sides]
+    rows = [tf.cast(side.rows(), tf.int32) for side in sides]
     counts = [_tally(row, tf.size(text)) for row in rows]
     agrees = counts[0] == counts[1]
     groups_in_row = tf.where(agrees, counts[0], 1)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import loop, on_one_thread, take
+from nmt_model.graphs import count, loop, on_one_thread, take
 
 _CHUNK_TOKENS = 4096
 # Fewer hypotheses waste time on repacking weights; more push the logits out of the cache.
@@ -35,7 +35,7 @@ def map_chunks(
         descending, order = tf.math.top_k(lengths, size)
         # Even a small request is halved, so that it gets two cores.
         budget = tf.cumsum(descending) <= tf.reduce_sum(descending) * 9 // 20
-        middle = tf.maximum(tf.reduce_sum(tf.cast(budget, tf.int32)), 1)
+        middle = tf.maximum(count(budget), 1)
 
         def advance(state: _State) -> _State:
             room = tf.minimum(_CHUNK_TOKENS // descending[state.start], _CHUNK_HYPOTHESES // spread)
