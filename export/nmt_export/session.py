@@ -54,11 +54,11 @@ def _without_warnings() -> Iterator[None]:
 class BundleSession:
     """Safe to call from several threads."""
 
-    def __init__(self, bundle: Path, config: tf.compat.v1.ConfigProto | None = None) -> None:
+    def __init__(self, bundle: Path) -> None:
         self.manifest = bundle_files.describe(bundle)
         if not self.manifest["options"]["portable"]:
             _load_text_ops()
-        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config or tuned_config())
+        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=tuned_config())
         try:
             with self._session.graph.as_default(), _without_warnings():
                 meta_graph = tf.compat.v1.saved_model.load(self._session, ["serve"], str(bundle))
