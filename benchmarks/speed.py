@@ -43,7 +43,7 @@ def start_workers(folder: Path, scratch: Path) -> dict[str, Worker]:
     from nmt_export.cache import bundle_for
     from nmt_export.export import export
     from nmt_model.model import Model
-    from nmt_model.training.optimizers import has_fast_bfloat16
+    from nmt_model.training.devices import has_fast_bfloat16
     from nmt_model.translation.options import EngineOptions
 
     model = Model.load(folder)

@@ -32,8 +32,7 @@ def ours(folder: Path) -> float:
     from nmt_model.data.batches import BatchStream
     from nmt_model.data.prepared import PreparedData
     from nmt_model.layers.transformer import Transformer
-    from nmt_model.training.devices import choose_strategy
-    from nmt_model.training.optimizers import dtype_policy
+    from nmt_model.training.devices import choose_strategy, dtype_policy
     from nmt_model.training.stepper import Stepper, parts_per_step
 
     strategy, data = choose_strategy(), PreparedData.load(folder)

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from nmt_model.errors import ModelError
 from nmt_model.layers.inference import FoldedTransformer, fold_weights
+from nmt_model.layers.layout import Layout
 from nmt_model.layers.transformer import Transformer
 from nmt_model.model import Model
 from nmt_model.search.interface import Grid
@@ -56,7 +57,8 @@ def test_hypotheses_on_a_grid_attend_to_their_own_sentence():
 def test_packed_rows_equal_padded_ones():
     network = make_network()
     source, target = np.tile(SOURCE, (60, 1)), np.tile(np.pad(TARGET, [(0, 0), (0, 4)]), (60, 1))
-    logits, layout = network.row_logits(source, target, lambda rows: rows, packed=True)
+    layout = Layout(target, packed=True)
+    logits = network.row_logits(Layout(source, packed=True), layout, lambda rows: rows)
     assert len(logits) < target.size
     is_real = target > 0
     assert_allclose(layout.to_grid(logits)[is_real], network((source, target))[is_real], atol=1e-4)

@@ -1,19 +1,23 @@
 """Streaming prepared records as batches of similar lengths, in an order fixed by the seed."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from nmt_model.config import Settings, TrainConfig
-from nmt_model.data.prepared import SCHEMA, Corpus, PreparedData
-from nmt_model.text.vocabulary import BOS, EOS
+from nmt_model.data.noise import Noise, lengths_of
+from nmt_model.data.prepared import ID_TYPE, Corpus, PreparedData, end_to_end, parse
+from nmt_model.text.vocabulary import BOS
 
 _SHUFFLE_RECORDS = 20_000
 # Data is streamed in rounds, so that resuming has to skip part of one round at most.
 _ROUND_PAIRS = 500_000
+_FIRST_ENDING_ROUND = 1_000_000
 
 
 class Batch(NamedTuple):
@@ -22,11 +26,8 @@ class Batch(NamedTuple):
     labels: tf.Tensor  # [B, T] int32, ending in <eos>
 
 
-def frame(source: tf.Tensor, target: tf.Tensor) -> Batch:
-    """One unbatched example from plain ids."""
-    return Batch(
-        tf.concat([source, [EOS]], 0), tf.concat([[BOS], target], 0), tf.concat([target, [EOS]], 0)
-    )
+def _length(example: Batch) -> tf.Tensor:
+    return tf.maximum(tf.size(example.source), tf.size(example.target))
 
 
 def bucket(examples: tf.data.Dataset, tokens: int, max_length: int) -> tf.data.Dataset:
@@ -35,7 +36,7 @@ def bucket(examples: tf.data.Dataset, tokens: int, max_length: int) -> tf.data.D
     while lengths[-1] < max_length:
         lengths.append(min(max_length, 4 * math.ceil(lengths[-1] * 1.2 / 4)))
     return examples.bucket_by_sequence_length(
-        lambda example: tf.maximum(tf.size(example.source), tf.size(example.target)),
+        _length,
         [length + 1 for length in lengths],
         # A bucket's average sentence is shorter than its padded length.
         [max(1, round(1.2 * tokens / length)) for length in lengths] + [1],
@@ -64,22 +65,25 @@ def _round(
     streams = [_records(data, c, number * _ROUND_PAIRS * shares[c.name], seed) for c in corpora]
     records = tf.data.Dataset.sample_from_datasets(streams, list(shares.values()), seed)
 
-    def choose_variants(index: tf.Tensor, block: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        fields = tf.io.parse_example(block, SCHEMA)
-        is_variant = (
-            tf.random.stateless_uniform(tf.shape(block), [seed, index]) < config.augmentation
-        )
-        source, target = (
-            tf.where(is_variant, fields[f"variant_{side}"], fields[side])
-            for side in ("source", "target")
-        )
-        return source, target
+    noise = Noise(data.languages.vocabulary, config)
 
-    def decode(*sides: tf.Tensor) -> Batch:
-        return frame(*(tf.cast(tf.io.decode_raw(side, tf.uint16), tf.int32) for side in sides))
+    def vary(index: int, sentences: np.ndarray) -> list[np.ndarray]:
+        ids = np.frombuffer(end_to_end(sentences.flat), ID_TYPE)
+        random = np.random.default_rng([seed, index])
+        sides = noise(ids, np.arange(len(sentences)), random, number >= _FIRST_ENDING_ROUND)
+        return [array.astype(np.int32) for side in sides for array in (side, lengths_of(side))]
+
+    def as_pairs(index: tf.Tensor, block: tf.Tensor) -> tuple[tf.RaggedTensor, ...]:
+        flat = tf.numpy_function(vary, [index, parse(block)], [tf.int32] * 4)
+        flat = [tf.ensure_shape(values, [None]) for values in flat]
+        return tuple(map(tf.RaggedTensor.from_row_lengths, flat[::2], flat[1::2]))
+
+    def frame(source: tf.Tensor, labels: tf.Tensor) -> Batch:
+        return Batch(source, tf.concat([[BOS], labels[:-1]], 0), labels)
 
     blocks = records.take(_ROUND_PAIRS).batch(500).enumerate()
-    examples = blocks.map(choose_variants).unbatch().map(decode)
+    examples = blocks.map(as_pairs).unbatch().map(frame)
+    examples = examples.filter(lambda example: _length(example) <= max_length)
     if config.batch_pairs:
         return examples.padded_batch(math.ceil(config.batch_pairs / parts))
     return bucket(examples, config.batch_tokens // parts, max_length)
@@ -87,7 +91,7 @@ def _round(
 
 def as_dataset(data: PreparedData, settings: Settings) -> tf.data.Dataset:
     """Endless ((source, target), labels) batches, as `keras.Model.fit` takes them."""
-    batches = _round(data, settings.train, settings.model.max_length, parts=1, number=0)
+    batches = _round(data, settings.train, settings.model.max_length, 1, _FIRST_ENDING_ROUND)
     return batches.repeat().map(lambda batch: ((batch.source, batch.target), batch.labels))
 
 
@@ -104,7 +108,14 @@ class BatchStream:
     ) -> None:
         self.position = position
         self._parts = parts
-        self._batches = self._generate(data, config, max_length)
+        self._from_position = functools.partial(self._generate, data, config, max_length)
+        self._batches = self._from_position()
+
+    def begin_ending(self) -> None:
+        """From here on, targets are as the model will have to write them; see `Noise`."""
+        if self.position[0] < _FIRST_ENDING_ROUND:
+            self.position = (_FIRST_ENDING_ROUND, 0)
+            self._batches = self._from_position()
 
     def next_step(self) -> list[Batch]:
         """The batches of one update. Each comes from its own bucket, which mixes the lengths."""

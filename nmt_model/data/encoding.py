@@ -10,9 +10,10 @@ import tensorflow as tf
 from nmt_model.data.augmentation import Pair, number_slots
 from nmt_model.text import strings
 from nmt_model.text.span_patterns import NUMBER, span_pattern
-from nmt_model.text.tokenizer import Tokenizer
+from nmt_model.text.tokenizer import Tokenizer, respell
 from nmt_model.text.typography import SLOT, Typography, tidy_spaces
 from nmt_model.text.vocabulary import SLOT_PIECES, Vocabulary
+from nmt_model.text.word_marks import add_marks
 
 _SLOT = regex.compile(SLOT)
 _NUMBER = regex.compile(NUMBER)
@@ -65,15 +66,24 @@ class PairMasker:
         return number_slots(("".join(source), "".join(target)))
 
 
+def vocabulary_texts(
+    pairs: Iterable[Pair], alphabet: frozenset[str], with_marks: bool
+) -> Iterator[str]:
+    """Both sides as the tokenizer will get them, less their slots."""
+    for block in map(PairMasker(alphabet), in_blocks(pairs)):
+        text = tf.strings.regex_replace([side for pair in block for side in pair], f" ?{SLOT}", "")
+        yield from _decoded(add_marks(text, alphabet) if with_marks else text)
+
+
 class PairEncoder:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._tokenizer = Tokenizer(vocabulary)
-        self._lowercase = vocabulary.lowercase
+        self._vocabulary = vocabulary
 
     def __call__(self, pairs: Sequence[Pair]) -> list[tuple[np.ndarray, np.ndarray]]:
         """Ids without `<bos>` or `<eos>`."""
         text = tidy_spaces(tf.constant([side for pair in pairs for side in pair], tf.string))
-        ids, lengths = self._tokenizer(strings.lower(text) if self._lowercase else text)
+        ids, lengths = self._tokenizer(respell(self._vocabulary, text))
         flat, ends = ids.numpy(), np.cumsum(lengths).tolist()
         rows = [flat[start:end] for start, end in zip([0, *ends], ends, strict=False)]
         return list(zip(rows[::2], rows[1::2], strict=True))

@@ -8,11 +8,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import regex
-
 from nmt_model.config import DataConfig, Settings
 from nmt_model.data.augmentation import Pair
-from nmt_model.data.encoding import PairMasker, in_blocks
+from nmt_model.data.encoding import vocabulary_texts
 from nmt_model.data.prepared import FORMAT_VERSION, MANIFEST_FILE, PreparedData, write_pairs
 from nmt_model.data.shards import ShardWriter
 from nmt_model.data.sources import Sources
@@ -20,8 +18,7 @@ from nmt_model.data.splitting import Spool, clean_and_split
 from nmt_model.errors import ConfigError, CorpusError
 from nmt_model.storage import new_folder, scratch_folder, write_manifest
 from nmt_model.text.language_pair import LanguagePair
-from nmt_model.text.typography import SLOT
-from nmt_model.text.vocabulary import FIRST_LEARNED, choose_alphabet, train_vocabulary
+from nmt_model.text.vocabulary import FIRST_LEARNED, MARKS, choose_alphabet, train_vocabulary
 from nmt_model.text.word_forms import learn_word_forms
 
 _SAMPLE_BYTES = 40_000_000
@@ -106,10 +103,9 @@ def _word_forms(sample: list[Pair]) -> list[str]:
 def _learn_languages(sources: Sources, sample: list[Pair], config: DataConfig) -> LanguagePair:
     size = config.vocabulary_size
     alphabet = choose_alphabet(itertools.chain(*sample), limit=(size - FIRST_LEARNED) // 2)
-    masked = itertools.chain.from_iterable(map(PairMasker(alphabet), in_blocks(sample)))
-    slots = regex.compile(f" ?{SLOT}")
-    texts = (slots.sub("", side) for pair in masked for side in pair)
-    vocabulary = train_vocabulary(texts, alphabet, size, config.lowercase)
+    marks = () if config.lowercase else MARKS
+    texts = vocabulary_texts(sample, alphabet, with_marks=bool(marks))
+    vocabulary = train_vocabulary(texts, alphabet.union(marks), size, config.lowercase)
     return LanguagePair(sources.source, sources.target, vocabulary, tuple(_word_forms(sample)))
 
 

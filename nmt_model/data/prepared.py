@@ -13,6 +13,7 @@ import tensorflow as tf
 from nmt_model.data.augmentation import Pair
 from nmt_model.storage import read_manifest
 from nmt_model.text.language_pair import LanguagePair
+from nmt_model.text.vocabulary import EOS
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "prepared.json"
@@ -27,6 +28,17 @@ def serialize(rows: Iterable[np.ndarray]) -> bytes:
     for name, ids in zip(FEATURES, rows, strict=True):
         example.features.feature[name].bytes_list.value.append(ids.astype(ID_TYPE).tobytes())
     return example.SerializeToString(deterministic=True)
+
+
+def parse(block: tf.Tensor) -> tf.Tensor:
+    """Records [N] as the bytes of their sentences, [N, 4]."""
+    fields = tf.io.parse_example(block, SCHEMA)
+    return tf.stack([fields[name] for name in FEATURES], axis=1)
+
+
+def end_to_end(sentences: Iterable[bytes]) -> bytes:
+    """With `<eos>` after each one."""
+    return np.array(EOS, ID_TYPE).tobytes().join([*sentences, b""])
 
 
 def write_pairs(path: Path, pairs: Iterable[Pair], mode: str = "w") -> None:
@@ -73,15 +85,19 @@ class PreparedData:
     def dev_pairs(self) -> list[Pair]:
         return list(stored_pairs(self.folder / "dev.tsv"))
 
+    def records(self, every: int = 1) -> Iterator[np.ndarray]:
+        """The bytes of each record's four sentences, corpus by corpus."""
+        shards = [str(self.folder / shard) for corpus in self.corpora for shard in corpus.shards]
+        for block in tf.data.TFRecordDataset(shards).shard(every, 0).batch(10_000):
+            yield from parse(block).numpy()
+
     def sample(self, size: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """The ids of up to `size` pairs, drawn evenly from all shards and shuffled."""
-        step = math.ceil(sum(corpus.pairs for corpus in self.corpora) / size)
-        shards = [str(self.folder / shard) for corpus in self.corpora for shard in corpus.shards]
-        pairs = []
-        for block in tf.data.TFRecordDataset(shards).shard(step, 0).batch(10_000):
-            fields = tf.io.parse_example(block, SCHEMA)
-            for sides in zip(fields["source"].numpy(), fields["target"].numpy(), strict=True):
-                pairs.append((np.frombuffer(sides[0], ID_TYPE), np.frombuffer(sides[1], ID_TYPE)))
+        every = math.ceil(sum(corpus.pairs for corpus in self.corpora) / size)
+        pairs = [
+            (np.frombuffer(source, ID_TYPE), np.frombuffer(target, ID_TYPE))
+            for source, target, *_ in self.records(every)
+        ]
         random.Random(0).shuffle(pairs)
         return pairs
 

@@ -81,10 +81,11 @@ class Block(keras.layers.Layer):
         dropout: Dropout,
         source: tuple[Tensor, Layout] | None = None,
     ) -> Tensor:
-        bias = layout.causal_bias() if source else layout.key_bias
+        bias = layout.causal_bias() if source else layout.bias_towards(layout)
         sublayers = [lambda x: self.own.attend(x, layout, x, layout, bias)]
         if source:
-            sublayers.append(lambda x: self.cross.attend(x, layout, *source, source[1].key_bias))
+            source_bias = layout.bias_towards(source[1])
+            sublayers.append(lambda x: self.cross.attend(x, layout, *source, source_bias))
         sublayers.append(lambda x: _times(ops.relu(_times(x, self.widen)), self.narrow))
         for sublayer in sublayers:
             if self._pre_norm:

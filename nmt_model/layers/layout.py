@@ -20,9 +20,10 @@ class Layout:
     """With `packed`, most padding is left out, so the number of rows depends on the data."""
 
     def __init__(self, ids: Tensor, packed: bool = False) -> None:
+        self.ids = ids
         self.batch, self.length = ops.shape(ids)
         is_padding = ops.cast(ops.equal(ids, PAD), "int32")
-        self.key_bias = ops.cast(is_padding, "float32")[:, None, None, :] * HIDDEN  # [B, 1, 1, T]
+        self._key_bias = ops.cast(is_padding, "float32")[:, None, None, :] * HIDDEN
         self._cells = self._rows = None
         if packed:
             flat = ops.reshape(is_padding, [-1])
@@ -44,6 +45,10 @@ class Layout:
     def positions(self) -> Tensor:
         """Each row's place in its sentence, [N]."""
         return self.to_rows(ops.broadcast_to(ops.arange(self.length), [self.batch, self.length]))
+
+    def bias_towards(self, keys: "Layout") -> Tensor:
+        """Hides what these tokens may not see of `keys`. It broadcasts to [B, H, T, S]."""
+        return keys._key_bias
 
     def causal_bias(self) -> Tensor:
         places = ops.arange(self.length)

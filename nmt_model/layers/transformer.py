@@ -51,31 +51,27 @@ class Transformer(keras.Model):
         self.built = True
 
     def call(self, inputs: tuple[Tensor, Tensor], training: bool = False) -> Tensor:
-        source, target = inputs
+        source, target = map(Layout, inputs)
         dropout = functools.partial(self.dropout, training=training)
-        logits, layout = self.row_logits(source, target, dropout)
-        return layout.to_grid(logits)
+        return target.to_grid(self.row_logits(source, target, dropout))
 
-    def row_logits(
-        self, source: Tensor, target: Tensor, dropout: Dropout, packed: bool = False
-    ) -> tuple[Tensor, Layout]:
-        """Logits [N, V], and the layout that says which target token each row follows."""
-        source_layout, layout = Layout(source, packed), Layout(target, packed)
-        memory = dropout(self._embed(source, source_layout))
+    def row_logits(self, source: Layout, target: Layout, dropout: Dropout) -> Tensor:
+        """Logits [N, V] of the token that follows each of the target's rows."""
+        memory = dropout(self._embed(source))
         for block in self.encoder:
-            memory = block.transform(memory, source_layout, dropout)
+            memory = block.transform(memory, source, dropout)
         memory = rms_norm(memory)
-        rows = dropout(self._embed(target, layout))
+        rows = dropout(self._embed(target))
         for block in self.decoder:
-            rows = block.transform(rows, layout, dropout, (memory, source_layout))
+            rows = block.transform(rows, target, dropout, (memory, source))
         rows = rms_norm(rows) * ops.cast(self.output_gain, rows.dtype)
-        return self.embedding(rows, reverse=True), layout
+        return self.embedding(rows, reverse=True)
 
-    def _embed(self, ids: Tensor, layout: Layout) -> Tensor:
-        rows = self.embedding(layout.to_rows(ids)) * self.config.width**0.5
-        return rows + ops.take(
-            ops.cast(self.position_table, rows.dtype), layout.positions(), axis=0
-        )
+    def _embed(self, layout: Layout) -> Tensor:
+        # Cast last, so that a frequent piece's many gradients are summed in full precision.
+        rows = ops.take(self.embedding.embeddings, layout.to_rows(layout.ids), axis=0)
+        waves = ops.take(ops.cast(self.position_table, rows.dtype), layout.positions(), axis=0)
+        return ops.cast(rows * self.config.width**0.5 + waves, self.compute_dtype)
 
     def named_weights(self) -> dict[str, np.ndarray]:
         """Float32 arrays by their place in the model, such as `decoder_0/cross/key`."""

@@ -40,10 +40,8 @@ def _change_start(
     text: tf.Tensor, pattern: str, change: Callable[[tf.Tensor], tf.Tensor]
 ) -> tf.Tensor:
     """Apply `change` to the second group of `pattern`, whose three groups begin the text."""
-    pieces = strings.split(
-        tf.strings.regex_replace(text, pattern, rb"\1" + CUT + rb"\2" + CUT + rb"\3")
-    )
-    return pieces.join(tf.where(pieces.is_match, change(pieces.values), pieces.values), text)
+    fenced = tf.strings.regex_replace(text, pattern, rb"\1" + CUT + rb"\2" + CUT + rb"\3")
+    return strings.change_fenced(fenced, change)
 
 
 class Casing(tf.Module):

@@ -13,6 +13,7 @@ from nmt_model.text.parts import Parts, make_parts
 from nmt_model.text.sentences import SentenceSplitter
 from nmt_model.text.spans import SpanFinder, restore_spans
 from nmt_model.text.strings import Pieces
+from nmt_model.text.tokenizer import respell
 from nmt_model.text.typography import SLOT, Typography, tidy_spaces
 from nmt_model.text.vocabulary import SLOT_PIECES
 
@@ -69,7 +70,7 @@ class DocumentProcessor(tf.Module):
         return Sentences(spans, pieces, is_sentence, text)
 
     def tokenize(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        return self._tokenizer(strings.lower(text) if self._vocabulary.lowercase else text)
+        return self._tokenizer(respell(self._vocabulary, text))
 
     def take_apart(self, rows: tf.Tensor) -> Document:
         sentences = self.sentences(rows)

@@ -7,9 +7,11 @@ import tensorflow as tf
 
 from nmt_model.graphs import column, owners, places, when
 from nmt_model.text.vocabulary import (
+    CAPITAL,
     EOS,
     FIRST_BYTE,
     FIRST_SLOT,
+    JOINED,
     PAD,
     SLOT_COUNT,
     WORD_START,
@@ -98,8 +100,10 @@ def _part_starts(
     distance = tf.abs(travelled - mark)
     is_candidate = (mark > 0) & (mark < strides) & (distance <= 0.25)
 
+    previous = tf.roll(ids, 1, 0)
     starts_word = tf.gather(vocabulary.matching(f"^{WORD_START}"), ids)
-    follows_clause = tf.gather(vocabulary.matching(r"[,;:.!?)–—、，；：]$"), tf.roll(ids, 1, 0))
+    starts_word &= ~tf.gather(vocabulary.matching(f"[{CAPITAL}{JOINED}]"), previous)
+    follows_clause = tf.gather(vocabulary.matching(r"[,;:.!?)–—、，；：]$"), previous)
     merit = tf.cast(starts_word, tf.float32) + tf.cast(follows_clause, tf.float32) * 0.7 - distance
     index = tf.range(tf.size(ids))
     # Marks are fewer than tokens, so this numbers the windows of all sentences apart.

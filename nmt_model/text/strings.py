@@ -4,7 +4,7 @@ Core TensorFlow cannot split at a pattern, so matches are fenced with a byte tha
 never holds, and the text is split at that byte. Patterns are RE2, which runs in linear time.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -41,6 +41,12 @@ def fence(text: tf.Tensor, pattern: str) -> tf.Tensor:
 
 def split_around(text: tf.Tensor, pattern: str) -> Pieces:
     return split(fence(text, pattern))
+
+
+def change_fenced(fenced: tf.Tensor, change: Callable[[tf.Tensor], tf.Tensor]) -> tf.Tensor:
+    """The strings without their fences, with `change` applied to what stood between each two."""
+    pieces = split(fenced)
+    return pieces.join(tf.where(pieces.is_match, change(pieces.values), pieces.values), fenced)
 
 
 def join_groups(

@@ -13,10 +13,18 @@ from nmt_model.text.vocabulary import (
     WORD_START,
     Vocabulary,
 )
+from nmt_model.text.word_marks import add_marks, remove_marks
+
+
+def respell(vocabulary: Vocabulary, text: tf.Tensor) -> tf.Tensor:
+    """Text as it was written when this vocabulary was learned."""
+    if vocabulary.has_marks:
+        return add_marks(text, vocabulary.alphabet)
+    return strings.lower(text) if vocabulary.lowercase else text
 
 
 class Tokenizer(tf.Module):
-    """Runs the vocabulary as one tensorflow-text op. Text must already be normalised."""
+    """Runs the vocabulary as one tensorflow-text op. Text must already be respelled."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         import tensorflow_text  # here, so that portable bundles never load it
@@ -53,4 +61,7 @@ def detokenize(vocabulary: Vocabulary, ids: tf.Tensor) -> tf.Tensor:
         + [bytes([byte]) for byte in range(256)]
         + [piece.replace(WORD_START, " ").encode() for piece in vocabulary.pieces[FIRST_LEARNED:]]
     )
-    return strings.valid_utf8(tf.strings.reduce_join(tf.gather(surfaces, ids), axis=-1))
+    text = strings.valid_utf8(tf.strings.reduce_join(tf.gather(surfaces, ids), axis=-1))
+    if not vocabulary.has_marks:
+        return text
+    return tf.reshape(remove_marks(tf.reshape(text, [-1])), tf.shape(text))

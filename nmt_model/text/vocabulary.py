@@ -25,8 +25,10 @@ FIRST_BYTE = FIRST_SLOT + SLOT_COUNT
 FIRST_LEARNED = FIRST_BYTE + 256
 
 WORD_START = "▁"
+# The next word starts with a capital, or follows with no space; see `word_marks`.
+CAPITAL, JOINED = MARKS = ("\ue010", "\ue011")
 # No learned piece crosses the edge of one of these units.
-UNIT_PATTERN = rf"{WORD_START}?(?:'?[\p{{L}}\p{{M}}]+|[^{WORD_START}])"
+UNIT_PATTERN = rf"{WORD_START}?(?:'?[\p{{L}}\p{{M}}]+|[^{WORD_START}][{CAPITAL}{JOINED}]?)"
 
 _PRINTABLE_ASCII = {chr(code) for code in range(0x21, 0x7F)}
 _RARE_CHARACTER_SHARE = 2e-6
@@ -51,7 +53,11 @@ class Vocabulary:
     @cached_property
     def alphabet(self) -> frozenset[str]:
         single = {piece for piece in self.pieces[FIRST_LEARNED:] if len(piece) == 1}
-        return frozenset(single - {WORD_START})
+        return frozenset(single - {WORD_START, *MARKS})
+
+    @cached_property
+    def has_marks(self) -> bool:
+        return CAPITAL in self.pieces
 
     def __len__(self) -> int:
         return len(self.pieces)

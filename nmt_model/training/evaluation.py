@@ -4,6 +4,7 @@ import dataclasses
 import importlib.util
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from nmt_model.layers.transformer import Transformer
 from nmt_model.metrics import make_metrics
 from nmt_model.model import Model
 from nmt_model.storage import replacing
+from nmt_model.text.language_pair import LanguagePair
 from nmt_model.training.checkpoint import Progress
 from nmt_model.translation.engine import Engine
 from nmt_model.translation.options import EngineOptions
@@ -63,27 +65,37 @@ class DevEvaluator:
         translations = [text.decode() for text in self._greedy(sources)["translation"].numpy()]
         scored = self._score(sources, tf.constant(self._references))
         loss = -scored["log_probability"].numpy().sum() / max(scored["tokens"].numpy().sum(), 1)
-        languages = self._model.languages
-        metrics = make_metrics(languages.target, self._references, languages.vocabulary.lowercase)
-        return {"dev_loss": round(float(loss), 4)} | {
-            name: round(metric.corpus_score(translations, None).score, 2)
-            for name, metric in metrics.items()
-        }
+        scores = text_scores(self._model.languages, translations, self._references)
+        return {"dev_loss": round(float(loss), 4), **scores}
 
     def _record(self, history: list[dict[str, float]]) -> None:
         latest = history[-1]
         line = "step {step}: loss {loss:.2f}, dev loss {dev_loss:.2f}, BLEU {bleu}, chrF {chrf}"
         tqdm.write(line.format(**latest), file=sys.stderr)
-        with replacing(self._folder / METRICS_FILE) as partial:
-            partial.write_text("".join(json.dumps(entry) + "\n" for entry in history))
-        with replacing(self._folder / CURVES_FILE) as partial:
-            _draw_curves(history).savefig(partial)
+        write_history(self._folder, history)
         if importlib.util.find_spec("tensorboard"):
             writer = tf.summary.create_file_writer(str(self._folder / "tensorboard"))
             with writer.as_default(step=int(latest["step"])):
                 for name in ("loss", "dev_loss", "bleu", "chrf"):
                     tf.summary.scalar(name, latest[name])
             writer.close()
+
+
+def text_scores(
+    languages: LanguagePair, translations: Sequence[str], references: Sequence[str]
+) -> dict[str, float]:
+    metrics = make_metrics(languages.target, references, languages.vocabulary.lowercase)
+    return {
+        name: round(metric.corpus_score(translations, None).score, 2)
+        for name, metric in metrics.items()
+    }
+
+
+def write_history(folder: Path, history: list[dict[str, float]]) -> None:
+    with replacing(folder / METRICS_FILE) as partial:
+        partial.write_text("".join(json.dumps(entry) + "\n" for entry in history))
+    with replacing(folder / CURVES_FILE) as partial:
+        _draw_curves(history).savefig(partial)
 
 
 def _draw_curves(history: list[dict[str, float]]) -> Figure:

@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from nmt_model.config import Settings
 from nmt_model.data.batches import BatchStream, epoch_tokens
+from nmt_model.data.noise import NOISY_SHARE
 from nmt_model.data.prepared import PreparedData
 from nmt_model.errors import TrainingError
 from nmt_model.layers.transformer import Transformer
@@ -112,6 +113,8 @@ class Loop:
     def _step(self, stream: BatchStream, seconds: float, is_interrupted: bool) -> bool:
         progress = self.progress
         rate = learning_rate(self._config, progress.step, self._share_done())
+        if self._share_done() > NOISY_SHARE:
+            stream.begin_ending()
         signals = [self._is_chief, self._is_chief * seconds, is_interrupted]
         result = self._stepper(stream.next_step(), progress.step, rate, list(map(float, signals)))
         if not math.isfinite(result.loss):

@@ -1,11 +1,52 @@
-"""Label-smoothed cross-entropy."""
+"""Label-smoothed cross-entropy, and the pull towards another prediction of the same tokens."""
 
 from collections.abc import Callable
 
 from keras import ops
 
-from nmt_model.layers.layout import Tensor
+from nmt_model.config import TrainConfig
+from nmt_model.layers.blocks import Dropout
+from nmt_model.layers.layout import Layout, Tensor
+from nmt_model.layers.transformer import Transformer
 from nmt_model.text.vocabulary import PAD
+
+
+def summed_loss(
+    model: Transformer,
+    source: Layout,
+    target: Layout,
+    labels: Tensor,
+    dropout: Dropout,
+    config: TrainConfig,
+    teacher: Transformer | None = None,
+) -> Tensor:
+    """Over all tokens of a batch. `dropout` must drop other values at each call."""
+    labels = target.to_rows(labels)
+    passes = [
+        model.row_logits(source, target, dropout) for _ in range(1 + bool(config.consistency))
+    ]
+    losses = [token_losses(labels, logits, config.label_smoothing) for logits in passes]
+    if teacher is not None:
+        taught = teacher.row_logits(source, target, lambda rows: rows)
+        losses = [
+            (1 - config.teacher_share) * loss
+            + config.teacher_share * _divergences(labels, taught, logits)
+            for loss, logits in zip(losses, passes, strict=True)
+        ]
+    if config.consistency:
+        losses += [
+            config.consistency * _divergences(labels, *pair) for pair in (passes, passes[::-1])
+        ]
+    return ops.sum(sum(losses)) / len(passes)
+
+
+def _divergences(labels: Tensor, guide: Tensor, logits: Tensor) -> Tensor:
+    """Each row's KL divergence from a guide that gets no gradient; zero for padding."""
+    wanted, found = (
+        ops.log_softmax(ops.cast(values, "float32"))
+        for values in (ops.stop_gradient(guide), logits)
+    )
+    return ops.where(labels == PAD, 0.0, ops.sum(ops.exp(wanted) * (wanted - found), axis=1))
 
 
 def token_losses(labels: Tensor, logits: Tensor, smoothing: float) -> Tensor:

@@ -1,15 +1,14 @@
-"""The optimizer, its schedule, and the precision to compute in."""
+"""The optimizer and its schedule."""
 
-from pathlib import Path
 from typing import Any
 
 import keras
-import tensorflow as tf
 from keras import ops
 
 from nmt_model.config import TrainConfig
 from nmt_model.layers.layout import Tensor
 
+MAX_GRADIENT_NORM = 1.0
 _MAX_WARMUP_SHARE = 0.1
 
 
@@ -24,9 +23,9 @@ class FastMuon(keras.optimizers.Muon):
         is_tall = x.shape[0] > x.shape[1]
         unit = ops.cast(x / (ops.sqrt(ops.sum(x * x)) + 1e-7), self._compute_dtype)
         for _ in range(steps):
-            gram = tf.matmul(unit, unit, transpose_a=is_tall, transpose_b=not is_tall)
-            mix = self.muon_b * gram + self.muon_c * tf.matmul(gram, gram)
-            unit = self.muon_a * unit + (tf.matmul(unit, mix) if is_tall else tf.matmul(mix, unit))
+            gram = ops.transpose(unit) @ unit if is_tall else unit @ ops.transpose(unit)
+            mix = self.muon_b * gram + self.muon_c * (gram @ gram)
+            unit = self.muon_a * unit + (unit @ mix if is_tall else mix @ unit)
         return ops.cast(unit, x.dtype)
 
 
@@ -43,16 +42,3 @@ def learning_rate(config: TrainConfig, step: int, progress: float) -> float:
     """A linear rise, then a linear fall that reaches zero when the budget ends."""
     warmth = max((step + 1) / config.warmup_steps, progress / _MAX_WARMUP_SHARE)
     return config.learning_rate * min(warmth, 1) * max(1 - progress, 0)
-
-
-def has_fast_bfloat16() -> bool:
-    if gpus := tf.config.list_physical_devices("GPU"):
-        details = tf.config.experimental.get_device_details(gpus[0])
-        return details.get("compute_capability", (0, 0)) >= (8, 0)
-    cpu = Path("/proc/cpuinfo")
-    return cpu.exists() and any(flag in cpu.read_text() for flag in ("avx512_bf16", "amx_bf16"))
-
-
-def dtype_policy(config: TrainConfig) -> str:
-    is_mixed = has_fast_bfloat16() if config.precision == "auto" else config.precision == "bfloat16"
-    return "mixed_bfloat16" if is_mixed else "float32"

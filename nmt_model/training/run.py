@@ -18,10 +18,9 @@ from nmt_model.errors import ConfigError, NmtError, TrainingError
 from nmt_model.file_errors import as_os_errors
 from nmt_model.layers.transformer import Transformer
 from nmt_model.model import Model
-from nmt_model.training.devices import any_worker, choose_strategy, is_chief
+from nmt_model.training.devices import any_worker, choose_strategy, dtype_policy, is_chief
 from nmt_model.training.evaluation import DevEvaluator
 from nmt_model.training.loop import Loop
-from nmt_model.training.optimizers import dtype_policy
 from nmt_model.training.run_folder import RunFolder
 from nmt_model.training.stepper import parts_per_step
 from nmt_model.translation.shortlist import learn_shortlist
@@ -119,10 +118,14 @@ def _optimize(
     if is_chief(strategy):
         if loop.progress.step:
             print(f"resuming at step {loop.progress.step}", file=sys.stderr)
-        shortlist = None
-        if parent is None or parent.shortlist is not None:
-            inherited = parent.shortlist if parent else None
-            shortlist = learn_shortlist(data.sample(_SHORTLIST_PAIRS), size, inherited)
-        model = Model(network, data.languages, shortlist)
+        model = with_shortlist(network, data, parent)
         evaluator = DevEvaluator(model, data.dev_pairs(), settings.train, folder.path)
     loop.run(evaluator)
+
+
+def with_shortlist(network: Transformer, data: PreparedData, parent: Model | None = None) -> Model:
+    if parent and parent.shortlist is None:
+        return Model(network, data.languages)
+    inherited = parent.shortlist if parent else None
+    shortlist = learn_shortlist(data.sample(_SHORTLIST_PAIRS), network.vocabulary_size, inherited)
+    return Model(network, data.languages, shortlist)

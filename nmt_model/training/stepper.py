@@ -10,12 +10,12 @@ import tensorflow as tf
 from nmt_model.config import Settings
 from nmt_model.data.batches import Batch
 from nmt_model.layers.blocks import Dropout
+from nmt_model.layers.layout import Layout
 from nmt_model.layers.transformer import Transformer
-from nmt_model.training.loss import token_losses
-from nmt_model.training.optimizers import make_optimizer
+from nmt_model.training.loss import summed_loss
+from nmt_model.training.optimizers import MAX_GRADIENT_NORM, make_optimizer
 
 BATCH_SPEC = Batch(*[tf.TensorSpec([None, None], tf.int32)] * 3)
-_MAX_GRADIENT_NORM = 1.0
 _NOISE_STRIDE = 1009  # a prime, so that the masks of two layers never line up
 _NOISE_SITES = 256
 
@@ -46,11 +46,6 @@ def _seeded_dropout(model: Transformer, batch: Batch, seed: tf.Tensor) -> Dropou
         return rows * tf.reshape(mask, tf.shape(rows))
 
     return dropout
-
-
-def summed_loss(model: Transformer, batch: Batch, dropout: Dropout, smoothing: float) -> tf.Tensor:
-    logits, layout = model.row_logits(batch.source, batch.target, dropout, packed=True)
-    return tf.reduce_sum(token_losses(layout.to_rows(batch.labels), logits, smoothing))
 
 
 class Stepper:
@@ -103,13 +98,16 @@ class Stepper:
         for batch, number in share:
             dropout = _seeded_dropout(self.model, batch, tf.stack([self._config.seed, number]))
             with tf.GradientTape() as tape:
-                loss = (
-                    summed_loss(self.model, batch, dropout, self._config.label_smoothing) / tokens
+                source, target = (
+                    Layout(batch.source, packed=True),
+                    Layout(batch.target, packed=True),
                 )
+                loss = summed_loss(self.model, source, target, batch.labels, dropout, self._config)
+                loss /= tokens
             losses.append(loss)
             # Dense, because sparse gradients break under several replicas.
             dense = [tf.convert_to_tensor(g) for g in tape.gradient(loss, variables)]
             # Batch by batch, so that the update does not depend on how batches share devices.
-            gradients.append(tf.clip_by_global_norm(dense, _MAX_GRADIENT_NORM)[0])
+            gradients.append(tf.clip_by_global_norm(dense, MAX_GRADIENT_NORM)[0])
         self.optimizer.apply([tf.add_n(parts) for parts in zip(*gradients, strict=True)], variables)
         return tf.add_n(losses), tf.identity(signals)
