@@ -32,6 +32,12 @@ def add_verbs(verbs: Any) -> None:
         metavar="MODEL",
         help="fine-tune this model; 'built-in' names the built-in one",
     )
+    train.add_argument(
+        "--teacher",
+        type=model_files.locate,
+        metavar="MODEL",
+        help="learn from this model's predictions too, and take its vocabulary",
+    )
     train.set_defaults(run=_train)
 
 
@@ -105,8 +111,9 @@ def _train(options: argparse.Namespace) -> None:
     if options.parent:
         if options.preset:
             raise ConfigError("--from takes its shape from the model, so leave out --preset")
-        manifest = model_files.describe(options.parent)
-        base = fine_tuning(ModelConfig(**manifest["model"]))
+        base = fine_tuning(ModelConfig(**model_files.describe(options.parent)["model"]))
+    if given_model := options.parent or options.teacher:
+        manifest = model_files.describe(given_model)
         sources = sources_from(options, manifest["source"], manifest["target"])
     budget = {name: getattr(options, name) for name in ("minutes", "steps", "epochs")}
     given = {name: value for name, value in budget.items() if value is not None}
@@ -119,5 +126,6 @@ def _train(options: argparse.Namespace) -> None:
         raise ConfigError(f"{first} is already prepared; give the data's options to nmt prepare")
     from nmt_model.training.run import train
 
-    train(first if is_prepared else sources, options.output, settings, options.parent)
+    corpus = first if is_prepared else sources
+    train(corpus, options.output, settings, options.parent, learn_from=options.teacher)
     print(f"the best model is in {options.output}", file=sys.stderr)

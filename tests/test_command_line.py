@@ -7,7 +7,7 @@ import pytest
 
 from nmt_model.__main__ import main
 from nmt_model.errors import CorpusError
-from nmt_serving.lines import line_batches
+from nmt_serving.lines import line_batches, with_code_blocks
 
 
 @pytest.fixture
@@ -50,6 +50,32 @@ def test_a_refused_line_is_reported_and_the_others_are_kept(run, tmp_path):
     assert errors.splitlines() == [
         "nmt: line 2 was refused: it is not valid UTF-8",
         "nmt: line 4 was refused: it is over 100,000 bytes",
+    ]
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "```python\nthe dog = good night\n\n# The cat is here.\n```",
+        "~~~\nGood night.\n~~~",
+        "<pre>\nGood night. <b>Hello</b>\n</pre>",
+        "<SCRIPT>let the dog;\nlet the cat;</SCRIPT>",
+        "<!-- The dog\nis here. -->",
+    ],
+)
+def test_code_over_several_lines_of_a_file_is_kept(run, tmp_path, block):
+    (tmp_path / "in.md").write_text(f"Thank you.\n{block}\nThank you.\n```\nThank you.\n")
+    expected = f"Gracias.\n{block}\nGracias.\n```\nGracias.\n"
+    assert run("translate", "-i", "in.md") == (0, expected, "")
+    rows = map(json.loads, run("translate", "-i", "in.md", "--json")[1].splitlines())
+    assert [row["text"] for row in rows] == expected.splitlines()
+
+
+def test_only_whole_code_blocks_are_joined():
+    lines = [b"Use `<pre>` or ```x``` here.", b"<code>a</code>", b"```", b"\xff", b"```", b"```"]
+    assert list(with_code_blocks([lines, [b"a", b"```", b"b"]])) == [
+        lines[:5],
+        [b"```\na\n```", b"b"],
     ]
 
 
@@ -96,6 +122,8 @@ def test_evaluate_reports(run, tmp_path):
         ("train good.tsv -o out --config typo.toml", ["typo.toml", "'widht'"]),
         ("train good.tsv -o out --config range.toml", ["range.toml", "dropout"]),
         ("train good.tsv -o out --minutes 0", ["minutes"]),
+        ("train good.tsv -o out --teacher used", ["used", "not a model"]),
+        ("train good.tsv -o out --teacher built-in --target fr", ["teacher", "en to es"]),
         ("train good.tsv -o used", ["used", "already in use"]),
         ("prepare good.tsv -o used", ["used", "already in use"]),
         ("train used -o out", ["used", "not prepared data"]),

@@ -90,6 +90,20 @@ def test_fine_tuning_learns_a_new_word_and_keeps_the_rest(nmt, model, tmp_path):
     assert last["bleu"] > 95
 
 
+def test_a_student_learns_from_its_teacher_what_the_corpus_gets_wrong(nmt, model, tmp_path):
+    corpus = write_corpus(tmp_path / "wrong.tsv", 3000, seed=6)
+    corpus.write_text(corpus.read_text("utf-8").replace("the frog", "the child"), "utf-8")
+    (tmp_path / "quick.toml").write_text("[train]\nevaluations = 1\nconsistency = 0.5\n")
+    options = ["--columns", "2,1", "--preset", "tiny", "--config", tmp_path / "quick.toml"]
+    student = tmp_path / "student"
+    result = nmt("train", corpus, "-o", student, "--teacher", model, *options, "--steps", 300)
+    assert result.returncode == 0, result.stderr
+    assert (
+        nmt("translate", "-m", student, "Lo raja vida lo kwak.").stdout
+        == "The king sees the frog.\n"
+    )
+
+
 def test_the_python_example_in_the_docs(tmp_path, monkeypatch):
     page = (Path(__file__).parents[1] / "docs" / "python.md").read_text("utf-8")
     example = re.findall(

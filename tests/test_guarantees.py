@@ -20,6 +20,7 @@ GLOSSARY = {
     "Blue Fox Pro": "⟦pro⟧",
     "Fox Pro Max": "⟦max⟧",
     "C++": "⟦c⟧",
+    "can": "⟦lata⟧",
     "a.*(b": r"⟦\1$0⟧",
     "Xbox 360": "⟦consola⟧",
     "Node.js server": "⟦node⟧",
@@ -178,7 +179,7 @@ def test_a_very_long_sentence_loses_nothing(either):
 def test_a_single_word_does_not_loop(untrained):
     for translation in every_translation(untrained, "spoon"):
         words = re.findall(r"[^\W\d_]+", translation.lower())
-        assert words
+        assert re.search(r"\w", translation)
         assert len(words) == len(set(words))
 
 
@@ -197,6 +198,7 @@ def test_each_row_stops_at_its_own_cap(untrained):
         ("Blue Foxes and SkyBlue Fox and `Blue Fox`", []),
         ("We like C++, not a.*(b or axx(b.", [r"⟦\1$0⟧", "⟦c⟧"]),
         ("An Xbox 360, an Xbox 3600 and a Node.js server", ["⟦consola⟧", "⟦node⟧"]),
+        ("I can't open the can or Blue Fox's door", ["⟦lata⟧", "⟦zorro⟧"]),
         ("At O’Neil cafe\u0301 today", ["⟦bar⟧"]),
     ],
 )

@@ -1,6 +1,7 @@
 import dataclasses
 import random
 
+import numpy as np
 import pytest
 import regex
 
@@ -94,6 +95,27 @@ def test_a_stream_goes_on_from_its_position_across_rounds(two_corpora, monkeypat
     read(first)
     assert first.position[0] > 0
     assert read(BatchStream(two_corpora, TINY.train, 128, 2, first.position)) == read(first)
+
+
+def test_noise_changes_pieces_and_direction_but_never_the_text(two_corpora):
+    def read(stream):
+        batches = stream.next_step()
+        sides = [[row for batch in batches for row in batch[side].numpy()] for side in (0, 2)]
+        pairs = [
+            tuple(spelled(two_corpora, row) for row in rows) for rows in zip(*sides, strict=True)
+        ]
+        return pairs, sum(map(np.count_nonzero, sides[1])) / len(pairs)
+
+    known = {tuple(spelled(two_corpora, ids) for ids in pair) for pair in two_corpora.sample(10**6)}
+    config = TrainConfig(augmentation=0, subword_dropout=0.3, reversed_pairs=0.5)
+    stream = BatchStream(two_corpora, config, 128, parts=4)
+    pairs, noisy_length = read(stream)
+    assert all(pair in known or pair[::-1] in known for pair in pairs)
+    assert sum(pair in known for pair in pairs) / len(pairs) == pytest.approx(0.5, abs=0.1)
+    stream.begin_ending()
+    pairs, plain_length = read(stream)
+    assert set(pairs) <= known
+    assert noisy_length > 1.15 * plain_length
 
 
 def test_only_spans_on_both_sides_become_slots():

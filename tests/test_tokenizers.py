@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from nmt_model import model_files
 from nmt_model.text.language_pair import LanguagePair
 from nmt_model.text.portable_tokenizer import PortableTokenizer
-from nmt_model.text.tokenizer import Tokenizer, detokenize
-from nmt_model.text.vocabulary import FIRST_SLOT, WORD_START, choose_alphabet
+from nmt_model.text.tokenizer import Tokenizer, detokenize, respell
+from nmt_model.text.vocabulary import FIRST_SLOT, MARKS, WORD_START, choose_alphabet
+from nmt_model.text.word_marks import remove_marks
 from untrained import toy_vocabulary
 
 FRAGMENTS = [
@@ -16,6 +17,12 @@ FRAGMENTS = [
     " ",
     "  ",
     "cat",
+    "The",
+    "Él",
+    "İs",
+    '"',
+    "-",
+    "'",
     "aaaaa",
     "ción",
     "'s",
@@ -26,7 +33,9 @@ FRAGMENTS = [
     "ñ",
     "\ue000",
 ]
-CHARACTERS = st.characters(codec="utf-8", exclude_characters=WORD_START)  # a protected span
+CHARACTERS = st.characters(
+    codec="utf-8", exclude_characters=[WORD_START, *MARKS]
+)  # protected spans
 TEXTS = st.lists(st.one_of(st.sampled_from(FRAGMENTS), CHARACTERS), max_size=25).map("".join)
 
 
@@ -53,8 +62,9 @@ def test_graph_ids_equal_the_trainers_and_spell_the_text(vocabulary):
     @given(TEXTS.map(lambda text: " ".join(text.split())).filter(bool))
     @example("A typed <eos> or <pad> stays text.")
     def check(text):
-        (ids,) = tokenize([text])
-        assert ids == trainer.encode(text).ids
+        marked = respell(vocabulary, tf.constant([text]))
+        (ids,) = tokenize(marked)
+        assert ids == trainer.encode(marked.numpy()[0].decode()).ids
         assert min(ids) >= FIRST_SLOT
         assert detokenize(vocabulary, ids).numpy().decode() == f" {text}"
 
@@ -68,9 +78,22 @@ def test_the_portable_tokenizer_gives_the_same_ids(vocabulary):
     @given(st.lists(TEXTS, min_size=1, max_size=5))
     @example(["", " ", "aaaaaaaaaaa", "\x00"])
     def check(texts):
-        assert portable(texts) == usual(texts)
+        marked = respell(vocabulary, texts)
+        assert portable(marked) == usual(marked)
 
     check()
+
+
+def test_a_word_has_the_same_pieces_wherever_it_stands(vocabulary):
+    texts = ["preheat", "Preheat", 'to "preheat', "(Preheat", "re-preheat", "'preheat"]
+    plain, *others = as_lists(Tokenizer(vocabulary))(respell(vocabulary, texts))
+    assert [ids[-len(plain) :] for ids in others] == [plain] * len(others)
+
+
+def test_no_mark_is_left_wherever_a_model_puts_it():
+    capital, joined = MARKS
+    odd = [f"{capital} {capital} él{joined}", f"a {capital}{joined} b {capital}", capital]
+    assert [text.decode() for text in remove_marks(odd).numpy()] == ["Él", "a B ", ""]
 
 
 def test_the_alphabet_leaves_out_emoji_and_stray_scripts():

@@ -27,3 +27,8 @@ def libtensorflow():
 def server_python():
     name = "NMT_TEST_SERVER_PYTHON"
     return _require(os.environ.get(name), f"{name}, a Python with TensorFlow and -text 2.20")
+
+
+def jax_python():
+    name = "NMT_TEST_JAX_PYTHON"
+    return _require(os.environ.get(name), f"{name}, a Python with Keras and JAX but no TensorFlow")

@@ -20,6 +20,8 @@ SETTINGS = PRESETS["tiny"].override(
             "evaluations": 1,
             "checkpoint_seconds": 0,
             "precision": "float32",
+            "subword_dropout": 0.1,
+            "reversed_pairs": 0.2,
         },
     }
 )

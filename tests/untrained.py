@@ -8,7 +8,8 @@ from nmt_model.config import ModelConfig
 from nmt_model.layers.transformer import Transformer
 from nmt_model.model import Model
 from nmt_model.text.language_pair import LanguagePair
-from nmt_model.text.vocabulary import choose_alphabet, train_vocabulary
+from nmt_model.text.vocabulary import MARKS, choose_alphabet, train_vocabulary
+from nmt_model.text.word_marks import add_marks
 from toy_language import make_pairs
 
 CONFIG = ModelConfig(
@@ -19,7 +20,9 @@ CONFIG = ModelConfig(
 @functools.cache
 def toy_vocabulary():
     texts = [side for pair in make_pairs(500) for side in pair] + ["aaaa aaa aaaaaa, it's"] * 50
-    return train_vocabulary(texts, choose_alphabet(texts, limit=100), 600)
+    alphabet = choose_alphabet(texts, limit=100)
+    marked = [text.decode() for text in add_marks(texts, alphabet).numpy()]
+    return train_vocabulary(marked, alphabet.union(MARKS), 600)
 
 
 def untrained_model():

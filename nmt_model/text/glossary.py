@@ -13,10 +13,11 @@ from nmt_model.text.strings import CUT, Pieces
 from nmt_model.text.typography import Typography, tidy_spaces
 
 MAX_TERM_TOKENS = 64
-# Markup or an address, a word, a run of spaces, or any other character. Scripts that are
-# written without spaces go by the character.
+# Markup or an address, a word such as "can't", any other word, a run of spaces, or any other
+# character. Scripts that are written without spaces go by the character.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-_TOKEN = rf"{OPAQUE}|(?:[^\PL{_UNSPACED}]|[\pM\pN])+|[ \p{{Zs}}]+|(?s:.)"
+_NEGATED = r"[a-zA-Z]{1,6}[nN]['’][tT]\b"
+_TOKEN = rf"{OPAQUE}|{_NEGATED}|(?:[^\PL{_UNSPACED}]|[\pM\pN])+|[ \p{{Zs}}]+|(?s:.)"
 
 
 def _tokens(text: tf.Tensor) -> Pieces:

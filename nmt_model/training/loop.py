@@ -17,7 +17,6 @@ from nmt_model.data.batches import BatchStream, epoch_tokens
 from nmt_model.data.noise import NOISY_SHARE
 from nmt_model.data.prepared import PreparedData
 from nmt_model.errors import TrainingError
-from nmt_model.layers.transformer import Transformer
 from nmt_model.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from nmt_model.training.devices import any_worker, is_chief
 from nmt_model.training.optimizers import learning_rate
@@ -49,17 +48,16 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
 class Loop:
     def __init__(
         self,
-        network: Transformer,
+        stepper: Stepper,
         data: PreparedData,
         settings: Settings,
         strategy: tf.distribute.Strategy,
         checkpoint: Path,
     ) -> None:
+        network, self._stepper = stepper.model, stepper
         self._network, self._data, self._config = network, data, settings.train
         self._strategy, self._checkpoint = strategy, checkpoint
         self._is_chief = is_chief(strategy)
-        with strategy.scope():
-            self._stepper = Stepper(network, settings, strategy)
         self._variables = network.weights + self._stepper.optimizer.variables
         self._average = [np.array(weights) for weights in network.get_weights()]
         self.progress = Progress()

@@ -52,9 +52,13 @@ class Stepper:
     """Build it, and its model, in the strategy's scope."""
 
     def __init__(
-        self, model: Transformer, settings: Settings, strategy: tf.distribute.Strategy
+        self,
+        model: Transformer,
+        settings: Settings,
+        strategy: tf.distribute.Strategy,
+        teacher: Transformer | None = None,
     ) -> None:
-        self.model = model
+        self.model, self._teacher = model, teacher
         self.optimizer: keras.optimizers.Optimizer = make_optimizer(
             settings.train, model.compute_dtype
         )
@@ -102,7 +106,9 @@ class Stepper:
                     Layout(batch.source, packed=True),
                     Layout(batch.target, packed=True),
                 )
-                loss = summed_loss(self.model, source, target, batch.labels, dropout, self._config)
+                loss = summed_loss(
+                    self.model, source, target, batch.labels, dropout, self._config, self._teacher
+                )
                 loss /= tokens
             losses.append(loss)
             # Dense, because sparse gradients break under several replicas.

@@ -17,7 +17,7 @@ from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError, CorpusError
 from nmt_model.storage import replacing
 from nmt_serving.endpoint import Patience
-from nmt_serving.lines import line_batches
+from nmt_serving.lines import line_batches, with_code_blocks
 from nmt_serving.server import add_serve_verb
 from nmt_serving.translator import Texts, Translation, Translator
 
@@ -81,6 +81,14 @@ def _search(translator: Translator, texts: Texts, options: argparse.Namespace) -
     return translator.greedy(texts) if options.greedy else translator.beam(texts)
 
 
+def _by_line(rows: list[bytes], results: list[Translation]) -> Iterator[Translation]:
+    for row, result in zip(rows, results, strict=True):
+        if b"\n" in row:
+            yield from (dataclasses.replace(result, text=line) for line in result.text.split("\n"))
+        else:
+            yield result
+
+
 def _report(result: Translation, where: str) -> bool:
     """Say what is wrong with a result, if anything, and whether its row was refused."""
     if result.status == contract.TRUNCATED:
@@ -118,12 +126,13 @@ def _translate(options: argparse.Namespace) -> int:
         batches = (
             [[os.fsencode(text) for text in options.text]]
             if options.text
-            else line_batches(stream, str(source or "standard input"))
+            else with_code_blocks(line_batches(stream, str(source or "standard input")))
         )
         number = refused = 0
         for batch in batches:
             lines = []
-            for result in _search(translator, batch, options):
+            results = _search(translator, batch, options)
+            for result in results if options.text else _by_line(batch, results):
                 number += 1
                 refused += _report(result, f"{'text' if options.text else 'line'} {number}")
                 as_json = options.json and json.dumps(
