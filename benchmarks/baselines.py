@@ -7,17 +7,14 @@ import numpy as np
 
 from engines import Translate
 from nmt_model.contract import BeamConfig
+from pieces import Pieces
 
 
 def _load(folder: Path):
-    import sentencepiece
-
     from nmt_model.model import Model
-    from nmt_model.text.tokenizer import as_sentencepiece
 
     model = Model.load(folder)
-    proto = as_sentencepiece(model.languages.vocabulary)
-    return model.network, sentencepiece.SentencePieceProcessor(model_proto=proto)
+    return model.network, Pieces(model.languages.vocabulary)
 
 
 def reference_loop(folder: Path) -> Callable[[], Translate]:

@@ -8,7 +8,6 @@ from ctranslate2.specs.attention_spec import MultiHeadAttentionSpec
 
 from nmt_model.layers.blocks import NORM_EPSILON
 from nmt_model.model import Model
-from nmt_model.text.tokenizer import as_sentencepiece
 
 
 def convert(model: Model, folder: Path) -> None:
@@ -57,4 +56,3 @@ def convert(model: Model, folder: Path) -> None:
     spec.optimize()
     folder.mkdir()
     spec.save(str(folder))
-    (folder / "pieces.model").write_bytes(as_sentencepiece(vocabulary))

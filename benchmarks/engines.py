@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from nmt_model.contract import BeamConfig
 from nmt_model.runtime import silence_native_logs, usable_cores
+from pieces import Pieces
 
 Translate = Callable[[str, list[str]], list[str]]  # (signature, texts) -> translations
 
@@ -38,11 +39,8 @@ def ctranslate2_settings(load: str) -> list[tuple[int, int, int]]:
     }[load]
 
 
-def ctranslate2(folder: Path, compute_type: str) -> Callable[..., Translate]:
+def ctranslate2(folder: Path, pieces: Pieces, compute_type: str) -> Callable[..., Translate]:
     import ctranslate2
-    import sentencepiece
-
-    pieces = sentencepiece.SentencePieceProcessor(str(folder / "pieces.model"))
 
     def configured(workers: int, threads: int, batch_size: int) -> Translate:
         translator = ctranslate2.Translator(
@@ -50,7 +48,7 @@ def ctranslate2(folder: Path, compute_type: str) -> Callable[..., Translate]:
         )
 
         def translate(signature: str, texts: list[str]) -> list[str]:
-            sources = [pieces.encode(text, out_type=str) for text in texts]
+            sources = [pieces.encode(text, str) for text in texts]
             results = translator.translate_batch(
                 sources,
                 max_batch_size=batch_size,

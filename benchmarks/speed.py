@@ -18,6 +18,7 @@ import engines
 from engines import Timing, Worker
 from nmt_model import model_files
 from nmt_model.runtime import silence_native_logs, usable_cores
+from pieces import Pieces
 
 SIGNATURES = ("greedy", "beam")
 COLUMNS = ("ours_float32", "ours_fastest", "ctranslate2_float32", "ctranslate2_int8")
@@ -52,8 +53,11 @@ def start_workers(folder: Path, scratch: Path) -> dict[str, Worker]:
     if has_fast_bfloat16():
         bundle = export(model, scratch / "bfloat16", EngineOptions(precision="bfloat16"))
         workers["ours_bfloat16"] = Worker(engines.ours, bundle)
+    pieces = Pieces(model.languages.vocabulary)
     for kind in ("float32", "int8"):
-        workers[f"ctranslate2_{kind}"] = Worker(engines.ctranslate2, scratch / "ctranslate2", kind)
+        workers[f"ctranslate2_{kind}"] = Worker(
+            engines.ctranslate2, scratch / "ctranslate2", pieces, kind
+        )
     return workers
 
 

@@ -69,12 +69,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("arrays", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--config", type=Path, nargs="+", required=True, help="later files win")
+    parser.add_argument("--config", type=Path, required=True)
     parser.add_argument("--teacher", type=Path, help="the output of an earlier run")
     arguments = parser.parse_args()
-    settings = Settings()
-    for path in arguments.config:
-        settings = settings.override_from(path)
+    settings = Settings().override_from(arguments.config)
     if not (settings.train.minutes or settings.train.steps):
         parser.error("the config must set minutes or steps")
     Run(Arrays(arguments.arrays), settings, arguments.teacher).train(arguments.output)
