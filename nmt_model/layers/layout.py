@@ -3,7 +3,7 @@
 Shapes: B batch, T length, N tokens, H heads, D head size, W width, V vocabulary.
 """
 
-from typing import Any
+from typing import Any, Self
 
 from keras import ops
 
@@ -46,7 +46,7 @@ class Layout:
         """Each row's place in its sentence, [N]."""
         return self.to_rows(ops.broadcast_to(ops.arange(self.length), [self.batch, self.length]))
 
-    def bias_towards(self, keys: "Layout") -> Tensor:
+    def bias_towards(self, keys: Self) -> Tensor:
         """Hides what these tokens may not see of `keys`. It broadcasts to [B, H, T, S]."""
         return keys._key_bias
 

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from keras import ops
@@ -32,7 +33,7 @@ class SharedRows(Layout):
         is_same = self._sentence[:, :, None] == self._sentence[:, None, :]
         return self.to_rows(ops.sum(is_same & is_earlier, axis=2))
 
-    def bias_towards(self, keys: "SharedRows") -> Tensor:
+    def bias_towards(self, keys: Self) -> Tensor:
         is_other = self._sentence[:, None, :, None] != keys._sentence[:, None, None, :]
         return ops.cast(is_other, "float32") * HIDDEN
 

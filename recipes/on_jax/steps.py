@@ -106,7 +106,8 @@ class Steps:
         """The loss of a token, and greedy translations. A GPU has time to do without a cache."""
         width = self._model.config.max_length
         order = np.argsort([len(ids) for ids in sources])
-        loss, translations = 0.0, {}
+        translations: dict[int, list[int]] = {}
+        loss = 0.0
         for chosen in np.split(order, range(_DEV_SENTENCES, len(order), _DEV_SENTENCES)):
             source, labels = (
                 _padded([side[i] for i in chosen], width) for side in (sources, targets)

@@ -14,7 +14,7 @@ from nmt_model.data.noise import NOISY_SHARE
 from nmt_model.layers.transformer import Transformer
 from nmt_model.training.optimizers import learning_rate
 from rows import Arrays
-from steps import Steps
+from steps import Steps, Values
 
 _POLICY = "mixed_bfloat16"
 _WAIT_EVERY = 20  # steps, so that the clock stays near the device
@@ -31,7 +31,7 @@ class Run:
         self._steps = Steps(
             Transformer(settings.model, size, dtype=_POLICY),
             settings.train,
-            teacher and results.load_network(teacher, size, _POLICY),
+            results.load_network(teacher, size, _POLICY) if teacher else None,
         )
         self._steps.update(next(self._batches[0]), 0, 0).block_until_ready()
 
@@ -39,10 +39,11 @@ class Run:
         config, history = self._settings.train, []
         step, tokens, seconds, done = 0, 0, 0.0, 0.0
         for mark in range(1, config.evaluations + 1):
-            started, losses = time.monotonic() - seconds, []
+            started = time.monotonic() - seconds
+            losses: Values = []
             while done < mark / config.evaluations or not losses:
                 batch = next(self._batches[done > NOISY_SHARE])
-                step, tokens = step + 1, tokens + np.count_nonzero(batch[:, 1])
+                step, tokens = step + 1, tokens + int(np.count_nonzero(batch[:, 1]))
                 losses.append(self._steps.update(batch, step, learning_rate(config, step, done)))
                 if step % _WAIT_EVERY == 0 and not math.isfinite(losses[-1]):
                     raise SystemExit(f"the loss is not finite at step {step}")
@@ -55,7 +56,7 @@ class Run:
             )
             scores = {
                 "step": step,
-                "tokens": int(tokens),
+                "tokens": tokens,
                 "minutes": round(seconds / 60, 2),
                 "loss": round(float(np.mean(losses[-50:])), 4),
                 "dev_loss": round(dev_loss, 4),
