@@ -7,7 +7,6 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
-from nmt_export import bundle_files
 from nmt_export.cache import bundle_for
 from nmt_model import contract
 from nmt_model.contract import BeamConfig
@@ -85,10 +84,10 @@ class Translator:
     def load(cls, path: str | Path | None = None) -> "Translator":
         """A bundle, a folder of versions, or a model; by default the built-in model."""
         bundle = bundle_for(path)
-        manifest = bundle_files.describe(bundle)
         from nmt_export.session import BundleSession  # TensorFlow, which a client does not need
 
-        return cls(BundleSession(bundle), manifest=manifest)
+        session = BundleSession(bundle)
+        return cls(session, manifest=session.manifest)
 
     @classmethod
     def connect(
