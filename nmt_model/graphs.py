@@ -62,6 +62,12 @@ def when(condition: tf.Tensor, compute: Callable[[], State], otherwise: State) -
     )[1]
 
 
+def without_onednn(compute: Callable[[], State], like: State) -> State:
+    """Ops in a loop keep their plain kernels. oneDNN's are no faster in float32, and they build
+    and keep code for each new shape. `like` gives the result's types and ranks."""
+    return when(tf.constant(True), compute, like)
+
+
 def take(values: State, indices: tf.Tensor) -> State:
     """The same rows of every tensor in a nest."""
     return tf.nest.map_structure(lambda tensor: tf.gather(tensor, indices), values)

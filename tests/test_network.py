@@ -31,26 +31,31 @@ def fold(network):
     return FoldedTransformer(network.config, {k: tf.constant(v) for k, v in weights.items()})
 
 
+@pytest.mark.parametrize("rows", [1, 3])
 @pytest.mark.parametrize(("norm", "multi_query"), [("pre", True), ("post", False)])
-def test_cached_steps_equal_the_full_pass(norm, multi_query):
+def test_cached_steps_equal_the_full_pass(norm, multi_query, rows):
     network = make_network(norm=norm, multi_query=multi_query)
     folded, expected = fold(network), network((SOURCE, TARGET)).numpy()
-    source, cache = folded.encode(tf.constant(SOURCE)), folded.empty_cache(3)
+    source, cache = folded.encode(tf.constant(SOURCE[:rows])), folded.empty_cache(rows)
+    targets = folded.targets(tf.range(40))
     for position in range(TARGET.shape[1]):
-        rows, cache = folded.step(TARGET[:, position], position, cache, source, None)
-        logits = rows @ folded.output_matrix(tf.range(40))
-        assert_allclose(logits, expected[:, position], atol=1e-4)
+        tokens = tf.constant(TARGET[:rows, position])
+        logits, cache = folded.step(targets, tokens, position, cache, source, None)
+        assert_allclose(logits, expected[:rows, position], atol=1e-4)
 
 
-def test_hypotheses_on_a_grid_attend_to_their_own_sentence():
-    folded, ids = fold(make_network()), tf.constant([2, 11, 12, 13])
-    sentences = tf.constant([0, 0, 2, 2])
-    grid = Grid(
-        tf.constant([0, 2, 6, 7]), sentences, tf.constant([[0, 0, 1], [1, 1, 1], [2, 3, 3]])
-    )
-    shared, _ = folded.step(ids, 0, folded.empty_cache(4), folded.encode(tf.constant(SOURCE)), grid)
-    tiled = folded.encode(tf.gather(SOURCE, sentences))
-    assert_allclose(shared, folded.step(ids, 0, folded.empty_cache(4), tiled, None)[0], atol=1e-4)
+def test_hypotheses_attend_to_their_own_sentence():
+    folded, sentences = fold(make_network()), tf.constant([0, 0, 2, 2])
+
+    def logits(sources, grid=None):
+        targets, source = folded.targets(tf.range(40)), folded.encode(tf.constant(sources))
+        tokens = tf.constant([2, 11, 12, 13])
+        return folded.step(targets, tokens, 0, folded.empty_cache(4), source, grid)[0]
+
+    rows = tf.constant([[0, 0, 1], [1, 1, 1], [2, 3, 3]])
+    grid = Grid(tf.constant([0, 2, 6, 7]), sentences, rows)
+    assert_allclose(logits(SOURCE, grid), logits(SOURCE[sentences]), atol=1e-4)
+    assert_allclose(logits(SOURCE[:1]), logits(SOURCE[[0] * 4]), atol=1e-4)
 
 
 def test_packed_rows_equal_padded_ones():

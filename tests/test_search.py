@@ -38,6 +38,7 @@ def as_problem(tables, caps):
     def step(tokens, position, state, context, grid):
         state = (state * 7 + tokens) % STATES
         sentences = context if grid is None else tf.gather(context, grid.sentences)
+        sentences = tf.broadcast_to(sentences, tf.shape(state))
         return tf.gather_nd(tables, tf.stack([sentences, state], axis=1)), state
 
     count = tf.size(caps)
@@ -115,12 +116,17 @@ def test_a_wide_beam_equals_exhaustive_search(alpha):
         assert [(best, score(table, best))] == row
 
 
-def test_pruning_does_not_tie_a_row_to_its_neighbours():
+@pytest.mark.parametrize("options", [{"margin": 1.0}, {"results": 3}])
+def test_a_sentence_alone_gets_what_it_gets_among_others(options):
     tables, caps = make_tables(9, seed=3), [3 + row for row in range(9)]
-    together = beam(tables, caps, [5] * 9, [0.6] * 9, margin=1.0)
+    together = beam(tables, caps, [5] * 9, [0.6] * 9, **options)
+    greedy = listed(greedy_search(as_problem(tables, caps), alpha=0.6))
     for row in (0, 4, 8):
-        (alone,) = beam(tables[row : row + 1], [caps[row]], [5], [0.6], margin=1.0)
-        assert together[row][0][0] == alone[0][0]
+        table, cap = tables[row : row + 1], [caps[row]]
+        (alone,) = beam(table, cap, [5], [0.6], **options)
+        assert [(tokens, score.expected) for tokens, score in alone] == together[row]
+        (((tokens, score),),) = listed(greedy_search(as_problem(table, cap), alpha=0.6))
+        assert [(tokens, score.expected)] == greedy[row]
 
 
 def test_forced_tokens_score_as_the_search_scored_them():

@@ -23,30 +23,42 @@ Cache = list[tuple[tf.Tensor, tf.Tensor]]  # each layer's keys and values, [R, G
 class Source(NamedTuple):
     keys: list[tf.Tensor]  # each decoder layer's [B, H, D, S]
     values: list[tf.Tensor]  # [B, H, S, D]
-    bias: tf.Tensor  # [B, 1, 1, S], which hides padding
+    bias: list[tf.Tensor]  # one [B, 1, 1, S] that hides padding, or none for a single sentence
+
+
+class Targets(NamedTuple):
+    """The embeddings of the C pieces that may be written."""
+
+    rows: tf.Tensor  # [C, W]
+    columns: tf.Tensor  # [W, C], as a transposed product of several rows is many times slower
 
 
 def fold_weights(config: ModelConfig, named: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """From `Transformer.named_weights` to the arrays that `FoldedTransformer` takes."""
+    # The rows between layers are 1/root of the Keras model's, and norms give unit length.
     root = config.width**0.5
-    # Norms here give unit length, where the Keras model's give unit root mean square.
-    gain = root if config.norm == "pre" else 1.0
-    query_gain = gain * config.head_size**-0.5
-    folded = {"embedding": named["embedding"], "output_gain": named["output_gain"] * root}
+    query_gain = root * config.head_size**-0.5
+    folded = {
+        "embedding": named["embedding"],
+        "positions": named["positions"] / root,
+        "output_gain": named["output_gain"] * root,
+    }
     blocks = [f"encoder_{n}" for n in range(config.encoder_layers)]
     decoder = [f"decoder_{n}" for n in range(config.decoder_layers)]
     for block in blocks + decoder:
-        own = [named[f"{block}/own/{part}"] for part in ("query", "key", "value")]
-        folded[f"{block}/own"] = np.hstack([own[0] * query_gain, own[1] * gain, own[2] * gain])
-        folded[f"{block}/own_combine"] = named[f"{block}/own/combine"]
-        folded[f"{block}/widen"] = named[f"{block}/widen"] * gain
-        folded[f"{block}/narrow"] = named[f"{block}/narrow"]
+        query, key, value = (named[f"{block}/own/{part}"] for part in ("query", "key", "value"))
+        # In the decoder, each key head lies next to its value and its queries.
+        groups = key.shape[1] // config.head_size if block in decoder else 1
+        parts = [np.hsplit(part, groups) for part in (query * query_gain, key * root, value * root)]
+        folded[f"{block}/own"] = np.hstack([p for group in zip(*parts, strict=True) for p in group])
+        folded[f"{block}/own_combine"] = named[f"{block}/own/combine"] / root
+        folded[f"{block}/widen"] = named[f"{block}/widen"] * root
+        folded[f"{block}/narrow"] = named[f"{block}/narrow"] / root
     for block in decoder:
         folded[f"{block}/cross"] = named[f"{block}/cross/query"] * query_gain
-        folded[f"{block}/cross_combine"] = named[f"{block}/cross/combine"]
+        folded[f"{block}/cross_combine"] = named[f"{block}/cross/combine"] / root
     memory = [named[f"{block}/cross/{part}"] for part in ("key", "value") for block in decoder]
-    folded["encoder_memory"] = np.hstack(memory) * root
-    return {**folded, "positions": named["positions"]}
+    return {**folded, "encoder_memory": np.hstack(memory) * root}
 
 
 def _unit(rows: tf.Tensor) -> tf.Tensor:
@@ -57,7 +69,9 @@ def _times(rows: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     return tf.matmul(tf.cast(rows, weights.dtype), weights)
 
 
-def _mix(scores: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+def _mix(scores: tf.Tensor, bias: list[tf.Tensor], values: tf.Tensor) -> tf.Tensor:
+    for term in bias:
+        scores += tf.cast(term, scores.dtype)
     return tf.matmul(tf.nn.softmax(scores), values)
 
 
@@ -68,9 +82,8 @@ class FoldedTransformer:
         self.config, self._weights = config, weights
         self._key_heads = 1 if config.multi_query else config.heads
 
-    def _embed(self, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
-        rows = tf.gather(self._weights["embedding"], ids) * self.config.width**0.5
-        return rows + tf.gather(self._weights["positions"], positions)
+    def _embed(self, table: tf.Tensor, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
+        return tf.gather(table, ids) + tf.gather(self._weights["positions"], positions)
 
     def _residual(
         self, rows: tf.Tensor, inner: Callable[[tf.Tensor], tf.Tensor], first: str, last: str
@@ -79,7 +92,7 @@ class FoldedTransformer:
         is_pre_norm = self.config.norm == "pre"
         projected = _times(_unit(rows) if is_pre_norm else rows, self._weights[first])
         rows += tf.cast(_times(inner(projected), self._weights[last]), rows.dtype)
-        return rows if is_pre_norm else _unit(rows) * self.config.width**0.5
+        return rows if is_pre_norm else _unit(rows)
 
     def _feed_forward(self, rows: tf.Tensor, block: str) -> tf.Tensor:
         return self._residual(rows, tf.nn.relu, f"{block}/widen", f"{block}/narrow")
@@ -102,21 +115,22 @@ class FoldedTransformer:
         return tf.reshape(tf.gather(flat, head_places), [-1, self.config.width])
 
     def encode(self, ids: tf.Tensor) -> Source:
-        """Padded ids [B, S]. Padding never reaches a dense layer."""
+        """Padded ids [B, S]. Padding never reaches a dense layer; a single sentence has none."""
         is_token, length = ids > 0, tf.shape(ids)[1]
         cells = places(is_token)  # [N]
         grid = tf.reshape(
             tf.cumsum(tf.cast(tf.reshape(is_token, [-1]), tf.int32)) - 1, tf.shape(ids)
         )
         head_places = self._head_places(cells, length)
-        bias = tf.where(is_token, 0.0, IMPOSSIBLE)[:, None, None, :]
+        bias = [] if ids.shape[0] == 1 else [tf.where(is_token, 0.0, IMPOSSIBLE)[:, None, None, :]]
 
         def attend(projected: tf.Tensor) -> tf.Tensor:
             queries, keys, values = self._by_head(projected, grid, 3)
-            scores = tf.matmul(queries, keys, transpose_b=True) + tf.cast(bias, keys.dtype)
-            return self._merge_heads(_mix(scores, values), head_places)
+            scores = tf.matmul(queries, keys, transpose_b=True)
+            return self._merge_heads(_mix(scores, bias, values), head_places)
 
-        rows = self._embed(tf.gather(tf.reshape(ids, [-1]), cells), cells % length)
+        tokens = tf.gather(tf.reshape(ids, [-1]), cells)
+        rows = self._embed(self._weights["embedding"], tokens, cells % length)
         for number in range(self.config.encoder_layers):
             block = f"encoder_{number}"
             rows = self._residual(rows, attend, f"{block}/own", f"{block}/own_combine")
@@ -132,29 +146,35 @@ class FoldedTransformer:
         empty = tf.zeros([size, self._key_heads, 0, self.config.head_size])
         return [(empty, empty)] * self.config.decoder_layers
 
-    def output_matrix(self, ids: tf.Tensor) -> tf.Tensor:
-        """[W, len(ids)]. Transposed once here, since a transposed product is many times slower."""
-        return tf.transpose(tf.gather(self._weights["embedding"], ids))
+    def targets(self, ids: tf.Tensor) -> Targets:
+        rows = tf.gather(self._weights["embedding"], ids)
+        return Targets(rows, tf.transpose(rows))
 
     def step(
-        self, ids: tf.Tensor, position: tf.Tensor, cache: Cache, source: Source, grid: Grid | None
+        self,
+        targets: Targets,
+        tokens: tf.Tensor,
+        position: tf.Tensor,
+        cache: Cache,
+        source: Source,
+        grid: Grid | None,
     ) -> tuple[tf.Tensor, Cache]:
-        """The rows [R, W] that give the next logits when multiplied by an output matrix."""
+        """The logits [R, C] that follow tokens [R], which are places in `targets`."""
         config, groups, size = self.config, self._key_heads, self.config.head_size
         grown: Cache = []
         if grid is not None:
             head_places = self._head_places(grid.cells, tf.shape(grid.rows)[1])
 
         def attend_to_prefix(projected: tf.Tensor) -> tf.Tensor:
-            query, *latest = tf.split(projected, [config.width, groups * size, groups * size], 1)
+            heads = config.heads // groups
+            by_group = tf.reshape(projected, [-1, groups, heads + 2, size])
+            queries, *latest = tf.split(by_group, [heads, 1, 1], axis=2)
             keys, values = (
-                tf.concat([past, tf.reshape(new, [-1, groups, 1, size])], axis=2)
-                for past, new in zip(cache[len(grown)], latest, strict=True)
+                tf.concat(both, axis=2) for both in zip(cache[len(grown)], latest, strict=True)
             )
             grown.append((keys, values))
-            queries = tf.reshape(query, [-1, groups, config.heads // groups, size])
             scores = tf.matmul(queries, keys, transpose_b=True)
-            return tf.reshape(_mix(scores, values), [-1, config.width])
+            return tf.reshape(_mix(scores, [], values), [-1, config.width])
 
         def attend_to_source(query: tf.Tensor) -> tf.Tensor:
             layer = len(grown) - 1
@@ -162,12 +182,12 @@ class FoldedTransformer:
                 queries = tf.reshape(query, [-1, config.heads, 1, size])
             else:  # a sentence's beams go side by side, so they share one copy of its keys
                 (queries,) = self._by_head(query, grid.rows, 1)
-            mixed = _mix(tf.matmul(queries, source.keys[layer]) + source.bias, source.values[layer])
+            mixed = _mix(tf.matmul(queries, source.keys[layer]), source.bias, source.values[layer])
             if grid is None:
                 return tf.reshape(mixed, [-1, config.width])
             return self._merge_heads(mixed, head_places)
 
-        rows = self._embed(ids, position)
+        rows = self._embed(targets.rows, tokens, position)
         for number in range(config.decoder_layers):
             block = f"decoder_{number}"
             rows = self._residual(rows, attend_to_prefix, f"{block}/own", f"{block}/own_combine")
@@ -175,4 +195,7 @@ class FoldedTransformer:
                 rows, attend_to_source, f"{block}/cross", f"{block}/cross_combine"
             )
             rows = self._feed_forward(rows, block)
-        return _unit(rows) * self._weights["output_gain"], grown
+        rows = _unit(rows) * self._weights["output_gain"]
+        if tokens.shape == [1]:
+            return tf.matmul(rows, targets.rows, transpose_b=True), grown
+        return tf.matmul(rows, targets.columns), grown

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import column, count, places, take
+from nmt_model.graphs import column, count, loop, places, take
 from nmt_model.search.interface import Found, Problem, in_rounds, length_penalty
-from nmt_model.search.ranking import best_tokens, log_normalizer
 from nmt_model.text.vocabulary import BOS, EOS, PAD
 
-# (logits [B, V], position, each row's first place in the batch) -> log-probabilities, ids [B, 1]
+# (log-probabilities [B, V], position, each row's place in the batch) -> chosen ones, ids [B, 1]
 _Choose = Callable[[tf.Tensor, tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 
 
@@ -18,7 +17,7 @@ class _Rows(NamedTuple):
     origin: tf.Tensor  # [B] int32, the row's place in the whole batch
     caps: tf.Tensor  # [B, 1] int32
     live: tf.Tensor  # [B, 1] bool
-    last: tf.Tensor  # [B] int32
+    last: tf.Tensor  # [B, 1] int32
     tokens: tf.Tensor  # [B, position] int32
     total: tf.Tensor  # [B, 1] float32
     cache: Any
@@ -33,7 +32,7 @@ class _State(NamedTuple):
 
 
 def greedy_search(problem: Problem, alpha: float) -> Found:
-    tokens, totals = _follow(problem, lambda logits, *_: best_tokens(logits, 1))
+    tokens, totals = _follow(problem, lambda options, *_: tf.math.top_k(options, 1))
     lengths = tf.math.count_nonzero(tokens, axis=1, keepdims=True)
     return Found(tokens[:, None], totals / length_penalty(lengths, alpha))
 
@@ -42,10 +41,9 @@ def forced_log_probabilities(problem: Problem, targets: tf.Tensor) -> tf.Tensor:
     """The summed log-probability [B] of padded targets [B, T], each of which ends in `<eos>`."""
     by_position = tf.transpose(targets)
 
-    def choose(logits: tf.Tensor, position: tf.Tensor, origin: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    def choose(options: tf.Tensor, position: tf.Tensor, origin: tf.Tensor) -> tuple[tf.Tensor, ...]:
         ids = column(tf.gather(by_position[position], origin))
-        normalizer = log_normalizer(logits, tf.reduce_max(logits, axis=1, keepdims=True))
-        return tf.gather(logits, ids, batch_dims=1) - normalizer, ids
+        return tf.gather(options, ids, batch_dims=1), ids
 
     return _follow(problem, choose)[1][:, 0]
 
@@ -55,14 +53,16 @@ def _follow(problem: Problem, choose: _Choose) -> tuple[tf.Tensor, tf.Tensor]:
 
     def advance(state: _State) -> _State:
         rows, length = state.rows, state.position + 1
-        logits, cache = problem.step(rows.last, state.position, rows.cache, rows.context, None)
-        log_probabilities, ids = choose(logits, state.position, rows.origin)
+        last = tf.reshape(rows.last, [1 if problem.is_single else -1])
+        logits, cache = problem.step(last, state.position, rows.cache, rows.context, None)
+        gains, ids = choose(tf.nn.log_softmax(logits), state.position, rows.origin)
+        live = tf.not_equal(ids, EOS) & (rows.caps > length)
+        if not problem.is_single:  # a row that has ended stays until the batch shrinks
+            gains, ids = tf.where(rows.live, gains, 0.0), tf.where(rows.live, ids, PAD)
+            live &= rows.live
+        tokens = tf.concat([rows.tokens, ids], axis=1)
         rows = rows._replace(
-            live=rows.live & tf.not_equal(ids, EOS) & (rows.caps > length),
-            last=tf.reshape(ids, [-1]),
-            tokens=tf.concat([rows.tokens, tf.where(rows.live, ids, PAD)], axis=1),
-            total=rows.total + tf.where(rows.live, log_probabilities, 0.0),
-            cache=cache,
+            live=live, last=ids, tokens=tokens, total=rows.total + gains, cache=cache
         )
         return state._replace(position=length, rows=rows)
 
@@ -79,12 +79,15 @@ def _follow(problem: Problem, choose: _Choose) -> tuple[tf.Tensor, tf.Tensor]:
         origin=tf.range(size),
         caps=column(problem.caps),
         live=tf.ones([size, 1], tf.bool),
-        last=tf.fill([size], BOS),
+        last=tf.fill([size, 1], BOS),
         tokens=tf.zeros([size, 0], tf.int32),
         total=tf.zeros([size, 1]),
         cache=problem.cache,
         context=problem.context,
     )
     state = _State(tf.constant(0), rows, tf.zeros([size, longest], tf.int32), rows.total)
+    if problem.is_single:
+        rows = loop(lambda state: tf.reshape(state.rows.live, []), advance, state).rows
+        return rows.tokens, rows.total
     state = in_rounds(state, lambda state: count(state.rows.live), advance, drop_finished, slack=8)
     return state.tokens[:, : state.position], state.totals

@@ -25,7 +25,7 @@ class Grid(NamedTuple):
 
 # (tokens [R], position, cache, context, grid) -> (logits [R, V], cache). The cache's tensors
 # have a row for each hypothesis and the context's have one for each sentence. With no grid,
-# each sentence has one hypothesis.
+# each sentence has one hypothesis, or there is only one sentence.
 Step = Callable[[tf.Tensor, tf.Tensor, Any, Any, Grid | None], tuple[tf.Tensor, Any]]
 
 
@@ -34,6 +34,11 @@ class Problem(NamedTuple):
     cache: Any  # for one hypothesis a sentence
     context: Any
     caps: tf.Tensor  # [B] int32, the most tokens that each sentence may get, with its <eos>
+
+    @property
+    def is_single(self) -> bool:
+        """Whether the graph is for one sentence, which needs no masks, grid or shrinking."""
+        return self.caps.shape == [1]
 
 
 class Found(NamedTuple):

@@ -14,7 +14,7 @@ def best_tokens(logits: tf.Tensor, count: tf.Tensor | int) -> tuple[tf.Tensor, t
     TopK is slow, so it only sees the blocks with the highest maxima, which must hold the winners.
     """
     rows, size = tf.unstack(tf.shape(logits), 2)
-    blocks = tf.reshape(logits, [-1, BLOCK])
+    blocks = tf.reshape(tf.nn.log_softmax(logits), [-1, BLOCK])
     per_row = size // BLOCK
     peaks = tf.reshape(tf.reduce_max(blocks, axis=1), [rows, per_row])
     kept = tf.minimum(count, per_row)
@@ -23,9 +23,4 @@ def best_tokens(logits: tf.Tensor, count: tf.Tensor | int) -> tuple[tf.Tensor, t
     contenders = tf.reshape(tf.gather(blocks, chosen + row_numbers * per_row), [rows, kept * BLOCK])
     best, places = tf.math.top_k(contenders, count)
     block = tf.gather(tf.reshape(chosen, [-1]), places // BLOCK + row_numbers * kept)
-    return best - log_normalizer(logits, best[:, :1]), block * BLOCK + places % BLOCK
-
-
-def log_normalizer(logits: tf.Tensor, highest: tf.Tensor) -> tf.Tensor:
-    """[R, 1], given each row's highest logit."""
-    return highest + tf.math.log(tf.reduce_sum(tf.exp(logits - highest), axis=1, keepdims=True))
+    return best, block * BLOCK + places % BLOCK

@@ -15,7 +15,7 @@ def with_rules(problem: Problem, slot_counts: tf.Tensor) -> Problem:
     When no sentence has a slot, the step function itself must rule the slots out.
     """
     slot_ids = tf.range(FIRST_SLOT, FIRST_BYTE)
-    has_slots = tf.reduce_any(slot_counts > 0)
+    ruled_steps = tf.where(tf.reduce_any(slot_counts > 0), tf.int32.max, 1)
 
     def step(
         tokens: tf.Tensor, position: tf.Tensor, cache: Any, context: Any, grid: Grid | None
@@ -34,7 +34,7 @@ def with_rules(problem: Problem, slot_counts: tf.Tensor) -> Problem:
             words += tf.where(room <= debts, IMPOSSIBLE, 0.0)
             return tf.concat([unused, end, slots, words], axis=1), still_owed
 
-        logits, owed = when(has_slots | (position == 0), restrict, (logits, owed))
+        logits, owed = when(position < ruled_steps, restrict, (logits, owed))
         return logits, (inner_cache, owed)
 
     owed = tf.range(SLOT_COUNT) < column(slot_counts)

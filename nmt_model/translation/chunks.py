@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import count, loop, on_one_thread, take
+from nmt_model.graphs import count, loop, on_one_thread, take, without_onednn
 
 _CHUNK_TOKENS = 4096
 # Fewer hypotheses waste time on repacking weights; more push the logits out of the cache.
@@ -21,15 +21,19 @@ class _State(NamedTuple):
 
 
 def map_chunks(
-    run: Callable[[tf.Tensor], Any], lengths: tf.Tensor, empty: Any, spread: int = 1
+    run: Callable[[tf.Tensor], Any],
+    lengths: tf.Tensor,
+    empty: Any,
+    spread: int = 1,
+    single: bool = False,
 ) -> Any:
     """Call `run` on the indices of each chunk, and give its results in the order of `lengths`.
 
     `empty` is the result for no sentences at all, and `spread` the usual number of live
-    hypotheses a sentence.
+    hypotheses a sentence. With `single`, one sentence alone gets a graph of its own.
     """
     size = tf.size(lengths)
-    run_chunk = on_one_thread(run)
+    run_chunk = on_one_thread(lambda chosen: without_onednn(lambda: run(chosen), empty))
 
     def many() -> Any:
         descending, order = tf.math.top_k(lengths, size)
@@ -64,4 +68,9 @@ def map_chunks(
         )
         return tf.nest.pack_sequence_as(empty, results)
 
-    return tf.cond(size > 0, many, lambda: empty)
+    def any_number() -> Any:
+        return tf.cond(size > 0, many, lambda: empty)
+
+    if not single:
+        return any_number()
+    return tf.cond(size == 1, lambda: run_chunk(tf.constant([0])), any_number)

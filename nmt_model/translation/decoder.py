@@ -45,17 +45,14 @@ class ChunkDecoder:
     def _problem(self, sources: tf.Tensor, columns: Columns, caps: tf.Tensor) -> Problem:
         """Its tokens are column numbers."""
         network = self._network
-        output_matrix = network.output_matrix(columns.ids)
+        targets = network.targets(columns.ids)
 
         def step(
             tokens: tf.Tensor, position: tf.Tensor, cache: Any, context: Any, grid: Grid | None
         ) -> tuple[tf.Tensor, Any]:
             source, bias = context
-            rows, cache = network.step(
-                tf.gather(columns.ids, tokens), position, cache, source, grid
-            )
-            own_bias = bias if grid is None else tf.gather(bias, grid.sentences)
-            return tf.matmul(rows, output_matrix) + own_bias, cache
+            logits, cache = network.step(targets, tokens, position, cache, source, grid)
+            return logits + (bias if grid is None else tf.gather(bias, grid.sentences)), cache
 
         context = (network.encode(sources), columns.bias)
         return Problem(step, network.empty_cache(tf.size(caps)), context, caps)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from nmt_model import contract
-from nmt_model.graphs import on_one_thread, take, when
+from nmt_model.graphs import on_one_thread, take
 from nmt_model.layers.inference import FoldedTransformer, fold_weights
 from nmt_model.model import Model
 from nmt_model.search.beam import beam_search
@@ -21,7 +21,7 @@ from nmt_model.translation.chunks import map_chunks
 from nmt_model.translation.decoder import Candidates, ChunkDecoder
 from nmt_model.translation.options import EngineOptions
 from nmt_model.translation.rows import assemble, rank_rows, with_alternatives
-from nmt_model.translation.shortlist import Shortlist
+from nmt_model.translation.shortlist import Shortlist, always_allowed
 
 Outputs = dict[str, tf.Tensor]
 
@@ -43,10 +43,10 @@ class Engine(tf.Module):
             self._processor = DocumentProcessor(
                 languages, tokenizer, config.max_length, options.glossary
             )
-            self._shortlist = None
-            if model.shortlist is not None and not options.exact:
-                table = model.shortlist.astype("int32")
-                self._shortlist = tf.Variable(table, trainable=False, name="shortlist")
+            table = None if options.exact else model.shortlist
+            self._always, self._shortlist = always_allowed(len(self._vocabulary), table), None
+            if table is not None:
+                self._shortlist = tf.Variable(table.astype("int32"), False, name="shortlist")
             self._weights = {
                 name: tf.Variable(
                     tf.cast(array, options.precision if name.startswith("encoder") else "float32"),
@@ -65,7 +65,7 @@ class Engine(tf.Module):
         weights = {name: variable.read_value() for name, variable in self._weights.items()}
         table = None if self._shortlist is None else self._shortlist.read_value()
         network = FoldedTransformer(self._config, weights)
-        return ChunkDecoder(network, self._vocabulary, Shortlist(len(self._vocabulary), table))
+        return ChunkDecoder(network, self._vocabulary, Shortlist(self._always, table))
 
     def greedy(self, text: tf.Tensor) -> Outputs:
         return self._best(
@@ -78,8 +78,6 @@ class Engine(tf.Module):
         return self._best(text, search, _BEAM_SPREAD)
 
     def _best(self, text: tf.Tensor, search: Callable[[Problem], Found], spread: int) -> Outputs:
-        decoder, nothing = self._decoder(), Candidates.none(1)
-
         def read(text: tf.Tensor) -> tuple[Document, tf.Tensor]:
             rows = tf.reshape(text, [-1])  # the server passes on any shape that it is sent
             status = requests.check_text(rows)
@@ -90,30 +88,16 @@ class Engine(tf.Module):
             rows = assemble(self._processor, document, best, status)
             return {"translation": rows.text, "score": rows.scores, "status": rows.status}
 
-        def in_chunks() -> Outputs:
-            document, status = on_one_thread(read)(text)
-            runs = document.parts.runs
-            candidates = map_chunks(
-                lambda chosen: decoder.translate(runs.padded(chosen), search),
-                runs.lengths + 1,
-                nothing,
-                spread,
-            )
-            return on_one_thread(write)(document, status, candidates)
-
-        def at_once() -> Outputs:
-            document, status = read(text)
-            runs = document.parts.runs
-            # Ops in a loop also escape oneDNN, whose set-up costs more than a small op does.
-            candidates = when(
-                tf.size(runs.lengths) > 0,
-                lambda: decoder.translate(runs.padded(tf.range(tf.size(runs.lengths))), search),
-                nothing,
-            )
-            return write(document, status, candidates)
-
-        size = tf.reduce_sum(tf.minimum(tf.strings.length(text), contract.SMALL_REQUEST_BYTES))
-        return tf.cond(size < contract.SMALL_REQUEST_BYTES, on_one_thread(at_once), in_chunks)
+        document, status = on_one_thread(read)(text)
+        runs, decoder = document.parts.runs, self._decoder()
+        candidates = map_chunks(
+            lambda chosen: decoder.translate(runs.padded(chosen), search),
+            runs.lengths + 1,
+            Candidates.none(1),
+            spread,
+            single=True,
+        )
+        return on_one_thread(write)(document, status, candidates)
 
     def nbest(
         self,
@@ -138,11 +122,12 @@ class Engine(tf.Module):
             widths, alphas, max_lengths = take(options, tf.gather(document.row, chosen))
 
             def search(problem: Problem) -> Found:
-                # Pruning would leave few alternatives, but the winner has to be that of `beam`.
-                winner = beam_search(problem, widths, alphas, margin=self._margin)
-                return with_alternatives(
-                    winner, beam_search(problem, widths, alphas, contract.NBEST_SIZE)
-                )
+                others = beam_search(problem, widths, alphas, contract.NBEST_SIZE)
+                winner = Found(others.tokens[:, :1], others.scores[:, :1])
+                if self._margin is not None:
+                    # Pruning would leave few alternatives, but the winner has to be that of `beam`.
+                    winner = beam_search(problem, widths, alphas, margin=self._margin)
+                return with_alternatives(winner, others)
 
             return decoder.translate(runs.padded(chosen), search, max_lengths)
 

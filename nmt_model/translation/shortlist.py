@@ -7,12 +7,15 @@ import numpy as np
 import tensorflow as tf
 
 from nmt_model.data.lexicon import translation_counts
-from nmt_model.graphs import column
+from nmt_model.graphs import places
 from nmt_model.search.interface import IMPOSSIBLE
 from nmt_model.search.ranking import BLOCK
 from nmt_model.text.vocabulary import EOS, FIRST_BYTE, FIRST_LEARNED, PAD
 
 _CANDIDATES = 128
+_FREQUENT = 384
+# A candidate costs a column whenever its source piece occurs, so it has to be this probable.
+_LEAST_PROBABILITY = 1e-4
 _FREQUENT_ROWS = 8  # the rows of <pad>, <unk> and so on hold pieces that are always allowed
 _MAX_VOCABULARY = 16_384  # the table of counts is square
 
@@ -38,14 +41,14 @@ def learn_shortlist(
         return None
     counts = translation_counts(pairs, size, size)
     counts *= _writable(size)
-    frequent = np.argsort(-counts.sum(axis=0))[: _FREQUENT_ROWS * _CANDIDATES]
+    frequent = np.argsort(-counts.sum(axis=0))[:_FREQUENT]
+    least = _LEAST_PROBABILITY * (counts.sum(axis=1) + 1)
+    counts[:, frequent] = 0
     table = np.full((size, _CANDIDATES), EOS, np.uint16)
     for piece in range(FIRST_BYTE + 1, size):
         best = np.argpartition(-counts[piece], _CANDIDATES)[:_CANDIDATES]
-        table[piece] = np.sort(np.where(counts[piece, best] > 0, best, EOS))
-    table[:_FREQUENT_ROWS].flat[: len(frequent)] = np.where(
-        _writable(size)[frequent], frequent, EOS
-    )
+        table[piece] = np.sort(np.where(counts[piece, best] > least[piece], best, EOS))
+    table.flat[: len(frequent)] = np.where(_writable(size)[frequent], frequent, EOS)
     return table if inherited is None else _merge(inherited, table)
 
 
@@ -65,40 +68,40 @@ class Columns(NamedTuple):
     bias: tf.Tensor  # [B, C] float32, which rules out what is not on a sentence's own list
 
 
+def always_allowed(size: int, table: np.ndarray | None) -> np.ndarray:
+    """[V] bool. With no table, every sentence may use the whole vocabulary."""
+    if table is None:
+        return _writable(size)
+    return np.isin(np.arange(size), [EOS, *table[:_FREQUENT_ROWS].flat])
+
+
 class Shortlist(NamedTuple):
-    size: int
-    table: tf.Tensor | None  # with none, every sentence may use the whole vocabulary
+    always: np.ndarray  # [V] bool
+    table: tf.Tensor | None
 
     def everything(self, sentences: tf.Tensor) -> Columns:
         """For scoring given text, where no piece is ruled out."""
-        ids = _whole_blocks(tf.range(self.size))
-        bias = tf.where(tf.range(tf.size(ids)) < self.size, 0.0, IMPOSSIBLE)
+        ids = _whole_blocks(tf.range(len(self.always)))
+        bias = tf.where(tf.range(tf.size(ids)) < len(self.always), 0.0, IMPOSSIBLE)
         return Columns(ids, tf.tile(bias[None], [sentences, 1]))
 
     def for_sources(self, sources: tf.Tensor) -> Columns:
         """A sentence's list depends on its own ids [B, S] alone, never on its neighbours."""
-        size = tf.shape(sources)[0]
         # A piece may be copied, which is how names and slots get through. A byte may not.
         is_copyable = (sources > PAD) & ((sources < FIRST_BYTE) | (sources >= FIRST_LEARNED))
         wanted = tf.where(is_copyable, sources, EOS)
-        if self.table is None:
-            always = tf.constant(np.flatnonzero(_writable(self.size)), tf.int32)
-        else:
-            always = tf.reshape(self.table[:_FREQUENT_ROWS], [-1])
+        if self.table is not None:
             # The null byte's row is empty.
-            candidates = tf.gather(self.table, tf.where(sources < FIRST_BYTE, FIRST_BYTE, sources))
-            wanted = tf.concat([wanted, tf.reshape(candidates, [size, -1])], axis=1)
-        wanted = tf.concat([wanted, tf.tile(always[None], [size, 1])], axis=1)
-
-        # Unique numbers ids by first appearance, so the special ones keep their own.
-        ids, columns = tf.unique(
-            tf.concat([tf.range(FIRST_BYTE), tf.reshape(wanted, [-1])], axis=0)
-        )
-        ids = _whole_blocks(ids)
-        cells = tf.reshape(columns[FIRST_BYTE:], [size, -1]) + column(tf.range(size) * tf.size(ids))
-        bias = tf.fill([size * tf.size(ids)], IMPOSSIBLE)
-        bias = tf.tensor_scatter_nd_update(bias, column(cells), tf.zeros([tf.size(cells)]))
-        return Columns(ids, tf.reshape(bias, [size, -1]))
+            candidates = tf.gather(self.table, tf.maximum(sources, FIRST_BYTE))
+            wanted = tf.concat([wanted, tf.reshape(candidates, [tf.shape(sources)[0], -1])], axis=1)
+        size = len(self.always)
+        is_wanted = tf.raw_ops.DenseBincount(
+            input=wanted, size=size, weights=tf.zeros([0]), binary_output=True
+        )  # [B, V]
+        is_pooled = tf.reduce_max(is_wanted, axis=0) > 0
+        ids = _whole_blocks(places(is_pooled | (self.always | (np.arange(size) < FIRST_BYTE))))
+        is_allowed = (tf.gather(is_wanted, ids, axis=1) > 0) | tf.gather(self.always, ids)
+        return Columns(ids, tf.cast(~is_allowed, tf.float32) * IMPOSSIBLE)
 
 
 def _whole_blocks(ids: tf.Tensor) -> tf.Tensor:
