@@ -42,6 +42,7 @@ def start_workers(folder: Path, scratch: Path) -> dict[str, Worker]:
     from ctranslate2_weights import convert
     from nmt_export.cache import bundle_for
     from nmt_export.export import export
+    from nmt_export.session import IsMklEnabled
     from nmt_model.model import Model
     from nmt_model.training.optimizers import has_fast_bfloat16
     from nmt_model.translation.options import EngineOptions
@@ -49,9 +50,10 @@ def start_workers(folder: Path, scratch: Path) -> dict[str, Worker]:
     model = Model.load(folder)
     convert(model, scratch / "ctranslate2")
     workers = {"ours_float32": Worker(engines.ours, bundle_for(folder))}
-    if has_fast_bfloat16():
-        bundle = export(model, scratch / "bfloat16", EngineOptions(precision="bfloat16"))
-        workers["ours_bfloat16"] = Worker(engines.ours, bundle)
+    precisions = ["bfloat16"] * has_fast_bfloat16() + ["int8"]
+    for precision in precisions if IsMklEnabled() else ():
+        bundle = export(model, scratch / precision, EngineOptions(precision=precision))
+        workers[f"ours_{precision}"] = Worker(engines.ours, bundle)
     for kind in ("float32", "int8"):
         workers[f"ctranslate2_{kind}"] = Worker(engines.ctranslate2, scratch / "ctranslate2", kind)
     return workers
@@ -95,6 +97,9 @@ def measure_cell(
     for name, choice in chosen.items():
         cell[name] = round(statistics.median(timing.rate for timing in timings[choice]), 1)
     cell["ctranslate2_settings"] = {name: chosen[name][1] for name in COLUMNS[2:]}
+    cell["ours_fastest_export"] = next(
+        name for name, worker in workers.items() if worker is chosen["ours_fastest"][0]
+    )
     if load == "single" and len(calls) > 1:
         cell["latency_ms"] = {name: engines.latency_ms(timings[c]) for name, c in chosen.items()}
     return cell

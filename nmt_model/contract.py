@@ -10,9 +10,6 @@ MAX_REQUEST_ROWS = 250_000
 # What a server's batcher accepts at once. That many full rows still fit in one request.
 MAX_SERVER_ROWS = 256
 
-# A request with less text than this is not worth a second thread.
-SMALL_REQUEST_BYTES = 300
-
 NBEST_SIZE = 8
 MAX_BEAM_WIDTH = 32
 MAX_LENGTH_PENALTY = 5.0

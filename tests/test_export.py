@@ -12,6 +12,7 @@ import tensorflow as tf
 from nmt_export import bundle_files
 from nmt_export.cache import bundle_for
 from nmt_export.export import export
+from nmt_export.session import IsMklEnabled
 from nmt_export.verification import graph_faults, read_meta_graph
 from nmt_model import model_files
 from nmt_model.errors import ModelError
@@ -49,6 +50,26 @@ def test_an_exact_bundle_equals_the_reference_loop_on_the_keras_model(tmp_path):
         ids, score = reference.beam(next_logits, cap, 5, 0.6)[0]
         (best,) = translator.beam([text])
         assert (best.text, best.score) == (spell(ids), pytest.approx(score, abs=0.05))
+
+
+@pytest.mark.skipif(not IsMklEnabled(), reason="int8 needs oneDNN")
+def test_an_int8_bundle_stays_close_and_keeps_rows_apart(translator, tmp_path, monkeypatch):
+    bundle = export(None, tmp_path, EngineOptions(precision="int8"))
+    texts = ["We missed the last train.", "Good night.", "Nobody expected the harvest to fail."]
+    with Translator.load(bundle) as quantized:
+        together = quantized.beam(texts)
+        for text, row in zip(texts, together, strict=True):
+            (alone,) = quantized.beam([text])
+            assert (alone.text, alone.score) == (row.text, pytest.approx(row.score, abs=0.02))
+        usual = [row.text for row in translator.beam(texts)]
+        for ours, theirs in zip(
+            *(t.score(texts, usual) for t in (quantized, translator)), strict=True
+        ):
+            assert ours.score == pytest.approx(theirs.score, abs=0.5)
+    assert "Quantized" in "".join(graph_faults(read_meta_graph(bundle), portable=False))
+    monkeypatch.setattr("nmt_export.session.IsMklEnabled", lambda: False)
+    with pytest.raises(ModelError, match="needs oneDNN"):
+        Translator.load(bundle)
 
 
 def test_weights_are_stored_once(bundle):

@@ -17,7 +17,7 @@ def add_verbs(verbs: Any) -> None:
     add("-o", "--output", required=True, type=Path, metavar="BASE", help="gets the next version")
     add("--portable", action="store_true", help="core ops only, for any libtensorflow")
     add("--exact", action="store_true", help="no shortcut that can change a result")
-    add("--precision", choices=["float32", "bfloat16"], default=EngineOptions.precision)
+    add("--precision", choices=["float32", "bfloat16", "int8"], default=EngineOptions.precision)
     add("--glossary", metavar="FILE", help="source terms and the target terms to use for them")
     add("--encoding", default="utf-8", help="of the glossary (default utf-8)")
     add("--beam-width", type=int, default=BeamConfig.beam_width, metavar="K")

@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from tensorflow.core.protobuf import config_pb2
+from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
 from nmt_export import bundle_files
 from nmt_export.server_settings import INTRA_OP_THREADS, inter_op_threads
-from nmt_model.contract import SMALL_REQUEST_BYTES
 from nmt_model.errors import ModelError
 from nmt_model.runtime import usable_cores
+
+# A request with less text than this is not worth a second thread.
+_SMALL_REQUEST_BYTES = 300
 
 
 def tuned_config() -> tf.compat.v1.ConfigProto:
@@ -56,6 +59,8 @@ class BundleSession:
 
     def __init__(self, bundle: Path) -> None:
         self.manifest = bundle_files.describe(bundle)
+        if self.manifest["options"]["precision"] == "int8" and not IsMklEnabled():
+            raise ModelError("an int8 bundle needs oneDNN, which this TensorFlow has turned off")
         if not self.manifest["options"]["portable"]:
             _load_text_ops()
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=tuned_config())
@@ -85,7 +90,7 @@ class BundleSession:
             np.array(inputs[name], tf.as_dtype(definition.inputs[name].dtype).as_numpy_dtype)
             for name in sorted(definition.inputs)
         ]
-        is_small = sum(map(len, inputs["text"])) < SMALL_REQUEST_BYTES
+        is_small = sum(map(len, inputs["text"])) < _SMALL_REQUEST_BYTES
         outputs = self._runner(signature, is_small)(*feeds)
         return {
             name: rows.tolist()

@@ -18,7 +18,7 @@ from nmt_model.translation.options import EngineOptions
 # The tensorflow-text ops that we use. The stock server links them; plain libtensorflow does not.
 TEXT_OPS = frozenset({"SentencepieceOp", "SentencepieceTokenizeOp"})
 # Core ops that the stock server cannot run, or that would make results vary.
-_BARRED = ("PyFunc", "Xla", "Random", "Quantized", "Mkl")
+_BARRED = ("PyFunc", "Xla", "Random", "Mkl")
 
 
 def read_meta_graph(bundle: Path) -> meta_graph_pb2.MetaGraphDef:
@@ -26,13 +26,17 @@ def read_meta_graph(bundle: Path) -> meta_graph_pb2.MetaGraphDef:
     return saved.meta_graphs[0]
 
 
-def graph_faults(meta_graph: meta_graph_pb2.MetaGraphDef, portable: bool) -> list[str]:
+def graph_faults(
+    meta_graph: meta_graph_pb2.MetaGraphDef, portable: bool, quantized: bool = False
+) -> list[str]:
+    """Quantized ops run only with oneDNN, so they have to be asked for."""
+    barred = _BARRED if quantized else (*_BARRED, "Quantized")
     graph = meta_graph.graph_def
     functions = {function.signature.name: function for function in graph.library.function}
     nodes = [*graph.node, *(node for function in functions.values() for node in function.node_def)]
     faults = []
     for op in sorted({node.op for node in nodes} - functions.keys()):
-        is_core = hasattr(tf.raw_ops, op) and not any(word in op for word in _BARRED)
+        is_core = hasattr(tf.raw_ops, op) and not any(word in op for word in barred)
         if not is_core and (portable or op not in TEXT_OPS):
             faults.append(f"it holds the op {op}")
     faults += [f"{op} could deadlock a call on one thread" for op in _waiting_ops(nodes, functions)]
@@ -68,7 +72,7 @@ def _waiting_ops(nodes: list[Any], functions: dict[str, Any]) -> list[str]:
 
 
 def verify(bundle: Path, options: EngineOptions) -> None:
-    faults = graph_faults(read_meta_graph(bundle), options.portable)
+    faults = graph_faults(read_meta_graph(bundle), options.portable, options.precision == "int8")
     if not faults:
         with closing(BundleSession(bundle)) as session:
             faults = [fault for name in INPUTS for fault in _call_faults(session, name, options)]

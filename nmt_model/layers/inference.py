@@ -13,11 +13,15 @@ import numpy as np
 import tensorflow as tf
 
 from nmt_model.config import ModelConfig
-from nmt_model.graphs import column, places
+from nmt_model.graphs import column, places, without_onednn
 from nmt_model.search.interface import IMPOSSIBLE, Grid
 
 Weights = dict[str, tf.Tensor]
+_Change = Callable[[tf.Tensor], tf.Tensor]
 Cache = list[tuple[tf.Tensor, tf.Tensor]]  # each layer's keys and values, [R, G, position, D]
+
+# oneDNN builds and keeps code for each number of rows, so it gets few different ones.
+_ONEDNN_ROW_MULTIPLE = 16
 
 
 class Source(NamedTuple):
@@ -65,37 +69,47 @@ def _unit(rows: tf.Tensor) -> tf.Tensor:
     return rows / tf.math.reduce_euclidean_norm(rows, axis=1, keepdims=True)
 
 
-def _times(rows: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-    return tf.matmul(tf.cast(rows, weights.dtype), weights)
-
-
 def _mix(scores: tf.Tensor, bias: list[tf.Tensor], values: tf.Tensor) -> tf.Tensor:
-    for term in bias:
-        scores += tf.cast(term, scores.dtype)
-    return tf.matmul(tf.nn.softmax(scores), values)
+    return tf.matmul(tf.nn.softmax(sum(bias, scores)), values)
 
 
 class FoldedTransformer:
-    """The encoder computes in the type of its weights; everything else in float32."""
+    """With `uses_onednn`, the encoder's products are left to oneDNN, in the type of their weights.
+    All else is float32."""
 
-    def __init__(self, config: ModelConfig, weights: Weights) -> None:
-        self.config, self._weights = config, weights
+    def __init__(self, config: ModelConfig, weights: Weights, uses_onednn: bool = False) -> None:
+        self.config, self._weights, self._uses_onednn = config, weights, uses_onednn
         self._key_heads = 1 if config.multi_query else config.heads
+
+    def _plainly(self, change: _Change, rank: int) -> _Change:
+        """Keep `change` from oneDNN, even if the products around it are left to it."""
+        if not self._uses_onednn:
+            return change
+        return lambda values: without_onednn(lambda: change(values), tf.zeros([0] * rank))
+
+    def _times(self, rows: tf.Tensor, name: str) -> tf.Tensor:
+        return tf.matmul(tf.cast(rows, self._weights[name].dtype), self._weights[name])
+
+    def _widen(self, rows: tf.Tensor, block: str) -> tf.Tensor:
+        return tf.nn.relu(self._times(rows, f"{block}/widen"))
 
     def _embed(self, table: tf.Tensor, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         return tf.gather(table, ids) + tf.gather(self._weights["positions"], positions)
 
-    def _residual(
-        self, rows: tf.Tensor, inner: Callable[[tf.Tensor], tf.Tensor], first: str, last: str
-    ) -> tf.Tensor:
-        """Every sublayer is a projection, something in between, and a projection back."""
+    def _residual(self, rows: tf.Tensor, inner: _Change, last: str) -> tf.Tensor:
+        """Every sublayer ends in a projection, whose result is added to the rows."""
         is_pre_norm = self.config.norm == "pre"
-        projected = _times(_unit(rows) if is_pre_norm else rows, self._weights[first])
-        rows += tf.cast(_times(inner(projected), self._weights[last]), rows.dtype)
+        rows += tf.cast(self._times(inner(_unit(rows) if is_pre_norm else rows), last), tf.float32)
         return rows if is_pre_norm else _unit(rows)
 
+    def _attention(self, rows: tf.Tensor, attend: _Change, name: str) -> tf.Tensor:
+        def inner(rows: tf.Tensor) -> tf.Tensor:
+            return attend(tf.cast(self._times(rows, name), tf.float32))
+
+        return self._residual(rows, inner, f"{name}_combine")
+
     def _feed_forward(self, rows: tf.Tensor, block: str) -> tf.Tensor:
-        return self._residual(rows, tf.nn.relu, f"{block}/widen", f"{block}/narrow")
+        return self._residual(rows, lambda rows: self._widen(rows, block), f"{block}/narrow")
 
     def _by_head(self, rows: tf.Tensor, grid: tf.Tensor, parts: int) -> list[tf.Tensor]:
         """Rows [N, parts * W] as `parts` tensors [B, H, S, D], given each cell's row [B, S]."""
@@ -118,6 +132,8 @@ class FoldedTransformer:
         """Padded ids [B, S]. Padding never reaches a dense layer; a single sentence has none."""
         is_token, length = ids > 0, tf.shape(ids)[1]
         cells = places(is_token)  # [N]
+        if self._uses_onednn:
+            cells = tf.pad(cells, [[0, -tf.size(cells) % _ONEDNN_ROW_MULTIPLE]])
         grid = tf.reshape(
             tf.cumsum(tf.cast(tf.reshape(is_token, [-1]), tf.int32)) - 1, tf.shape(ids)
         )
@@ -133,14 +149,13 @@ class FoldedTransformer:
         rows = self._embed(self._weights["embedding"], tokens, cells % length)
         for number in range(self.config.encoder_layers):
             block = f"encoder_{number}"
-            rows = self._residual(rows, attend, f"{block}/own", f"{block}/own_combine")
+            rows = self._attention(rows, self._plainly(attend, 2), f"{block}/own")
             rows = self._feed_forward(rows, block)
         layers = self.config.decoder_layers
-        memory = tf.cast(_times(_unit(rows), self._weights["encoder_memory"]), tf.float32)
+        memory = tf.cast(self._times(_unit(rows), "encoder_memory"), tf.float32)
         parts = self._by_head(memory, grid, 2 * layers)
-        return Source(
-            [tf.transpose(keys, [0, 1, 3, 2]) for keys in parts[:layers]], parts[layers:], bias
-        )
+        turn = self._plainly(lambda keys: tf.transpose(keys, [0, 1, 3, 2]), 4)
+        return Source(list(map(turn, parts[:layers])), parts[layers:], bias)
 
     def empty_cache(self, size: tf.Tensor) -> Cache:
         empty = tf.zeros([size, self._key_heads, 0, self.config.head_size])
@@ -148,7 +163,7 @@ class FoldedTransformer:
 
     def targets(self, ids: tf.Tensor) -> Targets:
         rows = tf.gather(self._weights["embedding"], ids)
-        return Targets(rows, tf.transpose(rows))
+        return Targets(rows, self._plainly(tf.transpose, 2)(rows))
 
     def step(
         self,
@@ -190,10 +205,8 @@ class FoldedTransformer:
         rows = self._embed(targets.rows, tokens, position)
         for number in range(config.decoder_layers):
             block = f"decoder_{number}"
-            rows = self._residual(rows, attend_to_prefix, f"{block}/own", f"{block}/own_combine")
-            rows = self._residual(
-                rows, attend_to_source, f"{block}/cross", f"{block}/cross_combine"
-            )
+            rows = self._attention(rows, attend_to_prefix, f"{block}/own")
+            rows = self._attention(rows, attend_to_source, f"{block}/cross")
             rows = self._feed_forward(rows, block)
         rows = _unit(rows) * self._weights["output_gain"]
         if tokens.shape == [1]:

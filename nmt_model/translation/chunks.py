@@ -5,13 +5,16 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import count, loop, on_one_thread, take, without_onednn
+from nmt_model.graphs import count, loop, on_one_thread, take
 
-_CHUNK_TOKENS = 4096
+_CHUNK_TOKENS = 1536
 # Fewer hypotheses waste time on repacking weights; more push the logits out of the cache.
-_CHUNK_HYPOTHESES = 128
+_CHUNK_HYPOTHESES = 80
+# A second chunk reads all the weights again, which a few tokens do not repay.
+_FEWEST_TOKENS_TO_HALVE = 64
 # How many really run together is up to the session's inter-op threads.
 _CHUNKS_IN_FLIGHT = 16
+_SHARE = 45
 
 
 class _State(NamedTuple):
@@ -33,13 +36,14 @@ def map_chunks(
     hypotheses a sentence. With `single`, one sentence alone gets a graph of its own.
     """
     size = tf.size(lengths)
-    run_chunk = on_one_thread(lambda chosen: without_onednn(lambda: run(chosen), empty))
+    run_chunk = on_one_thread(run)
 
     def many() -> Any:
         descending, order = tf.math.top_k(lengths, size)
         # Even a small request is halved, so that it gets two cores.
-        budget = tf.cumsum(descending) <= tf.reduce_sum(descending) * 9 // 20
-        middle = tf.maximum(count(budget), 1)
+        total = tf.reduce_sum(descending)
+        middle = tf.maximum(count(tf.cumsum(descending) <= total * _SHARE // 100), 1)
+        middle = tf.where(total < _FEWEST_TOKENS_TO_HALVE, size, middle)
 
         def advance(state: _State) -> _State:
             room = tf.minimum(_CHUNK_TOKENS // descending[state.start], _CHUNK_HYPOTHESES // spread)

@@ -2,12 +2,14 @@
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import tensorflow as tf
 
 from nmt_model import contract
-from nmt_model.graphs import on_one_thread, take
+from nmt_model.graphs import on_one_thread, take, without_onednn
 from nmt_model.layers.inference import FoldedTransformer, fold_weights
+from nmt_model.layers.quantized import QuantizedTransformer, quantize_encoder
 from nmt_model.model import Model
 from nmt_model.search.beam import beam_search
 from nmt_model.search.greedy import greedy_search
@@ -38,6 +40,7 @@ class Engine(tf.Module):
         languages, config = model.languages, model.network.config
         self._config, self._vocabulary = config, languages.vocabulary
         self._beam, self._margin = options.beam, None if options.exact else PRUNING_MARGIN
+        self._uses_onednn = options.precision != "float32"
         with tf.device("/CPU:0"):
             tokenizer = (PortableTokenizer if options.portable else Tokenizer)(languages.vocabulary)
             self._processor = DocumentProcessor(
@@ -47,13 +50,16 @@ class Engine(tf.Module):
             self._always, self._shortlist = always_allowed(len(self._vocabulary), table), None
             if table is not None:
                 self._shortlist = tf.Variable(table.astype("int32"), False, name="shortlist")
+            folded = fold_weights(config, model.network.named_weights())
+            self._matrices = quantize_encoder(config, folded) if options.precision == "int8" else {}
             self._weights = {
                 name: tf.Variable(
                     tf.cast(array, options.precision if name.startswith("encoder") else "float32"),
                     trainable=False,
                     name=name,
                 )
-                for name, array in fold_weights(config, model.network.named_weights()).items()
+                for name, array in folded.items()
+                if name not in self._matrices
             }
 
     def use_weights_of(self, model: Model) -> None:
@@ -64,8 +70,20 @@ class Engine(tf.Module):
         """Variables are read here, once: chunks that read them would have to take turns."""
         weights = {name: variable.read_value() for name, variable in self._weights.items()}
         table = None if self._shortlist is None else self._shortlist.read_value()
-        network = FoldedTransformer(self._config, weights)
+        network = (
+            QuantizedTransformer(self._config, weights, self._matrices)
+            if self._matrices
+            else FoldedTransformer(self._config, weights, self._uses_onednn)
+        )
         return ChunkDecoder(network, self._vocabulary, Shortlist(self._always, table))
+
+    def _map_chunks(
+        self, run: Callable[[tf.Tensor], Any], lengths: tf.Tensor, empty: Any, **options: Any
+    ) -> Any:
+        def plainly(chosen: tf.Tensor) -> Any:
+            return without_onednn(lambda: run(chosen), empty)
+
+        return map_chunks(run if self._uses_onednn else plainly, lengths, empty, **options)
 
     def greedy(self, text: tf.Tensor) -> Outputs:
         return self._best(
@@ -90,11 +108,11 @@ class Engine(tf.Module):
 
         document, status = on_one_thread(read)(text)
         runs, decoder = document.parts.runs, self._decoder()
-        candidates = map_chunks(
+        candidates = self._map_chunks(
             lambda chosen: decoder.translate(runs.padded(chosen), search),
             runs.lengths + 1,
             Candidates.none(1),
-            spread,
+            spread=spread,
             single=True,
         )
         return on_one_thread(write)(document, status, candidates)
@@ -136,7 +154,7 @@ class Engine(tf.Module):
 
         empty = Candidates.none(contract.NBEST_SIZE + 1)
         return on_one_thread(write)(
-            map_chunks(translate, runs.lengths + 1, empty, 2 * _BEAM_SPREAD)
+            self._map_chunks(translate, runs.lengths + 1, empty, spread=2 * _BEAM_SPREAD)
         )
 
     def score(self, text: tf.Tensor, translation: tf.Tensor) -> Outputs:
@@ -155,7 +173,7 @@ class Engine(tf.Module):
             )
 
         tokens = pairs.targets.lengths + 1
-        totals = map_chunks(
+        totals = self._map_chunks(
             score_chunk, tf.maximum(tokens, pairs.sources.lengths + 1), tf.zeros([0])
         )
         totals, tokens = (

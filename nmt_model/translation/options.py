@@ -15,14 +15,16 @@ class EngineOptions(Checked):
     portable: bool = False
     # No shortlist and no pruning.
     exact: bool = False
-    # Of the encoder's products. bfloat16 is fast only with oneDNN on a CPU that has it.
-    precision: Literal["float32", "bfloat16"] = "float32"
+    # Of the encoder's products. The other two need oneDNN, and a CPU with such instructions.
+    precision: Literal["float32", "bfloat16", "int8"] = "float32"
     glossary: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.exact and self.precision != "float32":
             raise ConfigError(f"an exact bundle computes in float32, not {self.precision}")
+        if self.portable and self.precision == "int8":
+            raise ConfigError("int8 needs oneDNN, which a portable bundle cannot count on")
         for term, target in self.glossary.items():
             if not target:
                 raise ConfigError(f"the glossary term {term!r} has an empty target")

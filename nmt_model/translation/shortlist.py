@@ -95,13 +95,18 @@ class Shortlist(NamedTuple):
             candidates = tf.gather(self.table, tf.maximum(sources, FIRST_BYTE))
             wanted = tf.concat([wanted, tf.reshape(candidates, [tf.shape(sources)[0], -1])], axis=1)
         size = len(self.always)
-        is_wanted = tf.raw_ops.DenseBincount(
-            input=wanted, size=size, weights=tf.zeros([0]), binary_output=True
-        )  # [B, V]
-        is_pooled = tf.reduce_max(is_wanted, axis=0) > 0
-        ids = _whole_blocks(places(is_pooled | (self.always | (np.arange(size) < FIRST_BYTE))))
-        is_allowed = (tf.gather(is_wanted, ids, axis=1) > 0) | tf.gather(self.always, ids)
-        return Columns(ids, tf.cast(~is_allowed, tf.float32) * IMPOSSIBLE)
+        # Ids stay in order, so the special ones keep their own numbers.
+        is_pooled = _holds(tf.reshape(wanted, [1, -1]), size)[0] > 0
+        is_pooled |= self.always | (np.arange(size) < FIRST_BYTE)
+        ids = _whole_blocks(places(is_pooled))
+        columns = tf.gather(tf.cumsum(tf.cast(is_pooled, tf.int32), exclusive=True), wanted)
+        off_list = tf.gather(np.where(self.always, 0, IMPOSSIBLE).astype(np.float32), ids)
+        return Columns(ids, (1 - _holds(columns, tf.size(ids))) * off_list)
+
+
+def _holds(rows: tf.Tensor, size: tf.Tensor | int) -> tf.Tensor:
+    """[B, size] float32: 1 for each number that a row [B, M] holds."""
+    return tf.raw_ops.DenseBincount(input=rows, size=size, weights=[], binary_output=True)
 
 
 def _whole_blocks(ids: tf.Tensor) -> tf.Tensor:
