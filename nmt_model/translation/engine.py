@@ -28,7 +28,7 @@ from nmt_model.translation.shortlist import Shortlist, always_allowed
 Outputs = dict[str, tf.Tensor]
 
 # Hypotheses this many nats behind another are given up, unless the engine is exact.
-PRUNING_MARGIN = 2.0
+PRUNING_MARGIN = 1.2
 _BEAM_SPREAD = 3
 
 
