@@ -20,6 +20,8 @@ from nmt_model.runtime import usable_cores
 # A request with less text than this is not worth a second thread.
 _SMALL_REQUEST_BYTES = 300
 
+_Runner = Callable[[Mapping[str, Sequence[Any]]], dict[str, list[Any]]]
+
 
 def tuned_config() -> tf.compat.v1.ConfigProto:
     config = tf.compat.v1.ConfigProto(
@@ -73,29 +75,28 @@ class BundleSession:
         self._signatures = meta_graph.signature_def
         self._runner = functools.cache(self._make_runner)
 
-    def _make_runner(self, signature: str, on_this_thread: bool) -> Callable[..., list[np.ndarray]]:
+    def _make_runner(self, signature: str, on_this_thread: bool) -> _Runner:
         definition = self._signatures[signature]
+        inputs, outputs = dict(definition.inputs), dict(definition.outputs)
+        types = {name: tf.as_dtype(info.dtype).as_numpy_dtype for name, info in inputs.items()}
         options = config_pb2.CallableOptions(
-            feed=[definition.inputs[name].name for name in sorted(definition.inputs)],
-            fetch=[definition.outputs[name].name for name in sorted(definition.outputs)],
+            feed=[info.name for info in inputs.values()],
+            fetch=[info.name for info in outputs.values()],
         )
         options.run_options.inter_op_thread_pool = -1 if on_this_thread else 0
         # Session.run spends longer in Python than a short sentence's text handling takes.
-        return self._session._make_callable_from_options(options)
+        graph = self._session._make_callable_from_options(options)
+
+        def run(columns: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
+            results = graph(*[np.array(columns[name], kind) for name, kind in types.items()])
+            return {name: rows.tolist() for name, rows in zip(outputs, results, strict=True)}
+
+        return run
 
     def call(self, signature: str, inputs: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
         """One value a row for each input and output. Strings are bytes."""
-        definition = self._signatures[signature]
-        feeds = [
-            np.array(inputs[name], tf.as_dtype(definition.inputs[name].dtype).as_numpy_dtype)
-            for name in sorted(definition.inputs)
-        ]
         is_small = sum(map(len, inputs["text"])) < _SMALL_REQUEST_BYTES
-        outputs = self._runner(signature, is_small)(*feeds)
-        return {
-            name: rows.tolist()
-            for name, rows in zip(sorted(definition.outputs), outputs, strict=True)
-        }
+        return self._runner(signature, is_small)(inputs)
 
     def close(self) -> None:
         self._session.close()

@@ -47,6 +47,8 @@ def fold_weights(config: ModelConfig, named: dict[str, np.ndarray]) -> dict[str,
         "positions": named["positions"] / root,
         "output_gain": named["output_gain"] * root,
     }
+    # Rows that lie a whole number of 4 KB pages apart compete for the same places in the cache.
+    spare = 0 if config.feed_forward % 1024 else 16
     blocks = [f"encoder_{n}" for n in range(config.encoder_layers)]
     decoder = [f"decoder_{n}" for n in range(config.decoder_layers)]
     for block in blocks + decoder:
@@ -56,8 +58,8 @@ def fold_weights(config: ModelConfig, named: dict[str, np.ndarray]) -> dict[str,
         parts = [np.hsplit(part, groups) for part in (query * query_gain, key * root, value * root)]
         folded[f"{block}/own"] = np.hstack([p for group in zip(*parts, strict=True) for p in group])
         folded[f"{block}/own_combine"] = named[f"{block}/own/combine"] / root
-        folded[f"{block}/widen"] = named[f"{block}/widen"] * root
-        folded[f"{block}/narrow"] = named[f"{block}/narrow"] / root
+        folded[f"{block}/widen"] = np.pad(named[f"{block}/widen"] * root, [(0, 0), (0, spare)])
+        folded[f"{block}/narrow"] = np.pad(named[f"{block}/narrow"] / root, [(0, spare), (0, 0)])
     for block in decoder:
         folded[f"{block}/cross"] = named[f"{block}/cross/query"] * query_gain
         folded[f"{block}/cross_combine"] = named[f"{block}/cross/combine"] / root
