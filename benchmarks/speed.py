@@ -18,6 +18,7 @@ import engines
 from engines import Timing, Worker
 from nmt_model import model_files
 from nmt_model.runtime import silence_native_logs, usable_cores
+from pieces import Pieces
 
 SIGNATURES = ("greedy", "beam")
 COLUMNS = ("ours_float32", "ours_fastest", "ctranslate2_float32", "ctranslate2_int8")
@@ -44,7 +45,7 @@ def start_workers(folder: Path, scratch: Path) -> dict[str, Worker]:
     from nmt_export.export import export
     from nmt_export.session import IsMklEnabled
     from nmt_model.model import Model
-    from nmt_model.training.optimizers import has_fast_bfloat16
+    from nmt_model.training.devices import has_fast_bfloat16
     from nmt_model.translation.options import EngineOptions
 
     model = Model.load(folder)
@@ -54,8 +55,11 @@ def start_workers(folder: Path, scratch: Path) -> dict[str, Worker]:
     for precision in precisions if IsMklEnabled() else ():
         bundle = export(model, scratch / precision, EngineOptions(precision=precision))
         workers[f"ours_{precision}"] = Worker(engines.ours, bundle)
+    pieces = Pieces(model.languages.vocabulary)
     for kind in ("float32", "int8"):
-        workers[f"ctranslate2_{kind}"] = Worker(engines.ctranslate2, scratch / "ctranslate2", kind)
+        workers[f"ctranslate2_{kind}"] = Worker(
+            engines.ctranslate2, scratch / "ctranslate2", pieces, kind
+        )
     return workers
 
 

@@ -14,9 +14,9 @@ from tqdm import tqdm
 
 from nmt_model.config import Settings
 from nmt_model.data.batches import BatchStream, epoch_tokens
+from nmt_model.data.noise import NOISY_SHARE
 from nmt_model.data.prepared import PreparedData
 from nmt_model.errors import TrainingError
-from nmt_model.layers.transformer import Transformer
 from nmt_model.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from nmt_model.training.devices import any_worker, is_chief
 from nmt_model.training.optimizers import learning_rate
@@ -48,17 +48,16 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
 class Loop:
     def __init__(
         self,
-        network: Transformer,
+        stepper: Stepper,
         data: PreparedData,
         settings: Settings,
         strategy: tf.distribute.Strategy,
         checkpoint: Path,
     ) -> None:
+        network, self._stepper = stepper.model, stepper
         self._network, self._data, self._config = network, data, settings.train
         self._strategy, self._checkpoint = strategy, checkpoint
         self._is_chief = is_chief(strategy)
-        with strategy.scope():
-            self._stepper = Stepper(network, settings, strategy)
         self._variables = network.weights + self._stepper.optimizer.variables
         self._average = [np.array(weights) for weights in network.get_weights()]
         self.progress = Progress()
@@ -112,6 +111,8 @@ class Loop:
     def _step(self, stream: BatchStream, seconds: float, is_interrupted: bool) -> bool:
         progress = self.progress
         rate = learning_rate(self._config, progress.step, self._share_done())
+        if self._share_done() > NOISY_SHARE:
+            stream.begin_ending()
         signals = [self._is_chief, self._is_chief * seconds, is_interrupted]
         result = self._stepper(stream.next_step(), progress.step, rate, list(map(float, signals)))
         if not math.isfinite(result.loss):
