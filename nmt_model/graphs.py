@@ -9,11 +9,6 @@ import tensorflow as tf
 State = TypeVar("State")
 
 
-def as_one_call(function: Callable[..., State]) -> Callable[..., State]:
-    """Keep `function` out of its caller's graph, where even a branch not taken costs time."""
-    return tf.function(function, autograph=False, experimental_attributes={"_noinline": True})
-
-
 def on_one_thread(function: Callable[..., State]) -> Callable[..., State]:
     """Run `function` as one call whose ops follow each other on one thread.
 
@@ -27,7 +22,7 @@ def on_one_thread(function: Callable[..., State]) -> Callable[..., State]:
             return function(*arguments)
 
     on_cpu.__name__ = function.__name__.strip("_<>")
-    traced = as_one_call(on_cpu)
+    traced = tf.function(on_cpu, autograph=False, experimental_attributes={"_noinline": True})
 
     @functools.wraps(function)
     def call(*arguments: Any) -> State:

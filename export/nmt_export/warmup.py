@@ -20,7 +20,7 @@ _ROWS = [
 
 
 def sample_requests(signature: str, beam: BeamConfig) -> list[dict[str, list[Any]]]:
-    """A small request and a large one, since they take different routes through the graph."""
+    """One sentence, a small request and a large one, since they take different routes."""
     options = {
         "beam_width": beam.beam_width,
         "length_penalty": beam.length_penalty,
@@ -31,7 +31,7 @@ def sample_requests(signature: str, beam: BeamConfig) -> list[dict[str, list[Any
             name: [options[name]] * len(rows) if name in options else rows
             for name in INPUTS[signature]
         }
-        for rows in (_ROWS[:-1], _ROWS)
+        for rows in ([b"A word."], _ROWS[:-1], _ROWS)
     ]
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import as_one_call, count, loop, on_one_thread, take
+from nmt_model.graphs import count, loop, on_one_thread, take
 
 _CHUNK_TOKENS = 1536
 # Fewer hypotheses waste time on repacking weights; more push the logits out of the cache.
@@ -77,4 +77,4 @@ def map_chunks(
 
     if not single:
         return any_number()
-    return tf.cond(size == 1, lambda: run_chunk(tf.constant([0])), as_one_call(any_number))
+    return tf.cond(size == 1, lambda: run_chunk(tf.constant([0])), any_number)
