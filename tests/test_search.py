@@ -10,7 +10,8 @@ from nmt_model.search.greedy import forced_log_probabilities, greedy_search
 from nmt_model.search.interface import LEAST_POSSIBLE, Problem
 from nmt_model.search.ranking import BLOCK, best_tokens
 from nmt_model.search.rules import with_rules
-from nmt_model.text.vocabulary import BOS, EOS, FIRST_SLOT
+from nmt_model.text.vocabulary import BOS, EOS, FIRST_BYTE, FIRST_SLOT
+from nmt_model.translation.shortlist import Shortlist, always_allowed, learn_shortlist
 
 SIZE, STATES = 4 * BLOCK, 101
 RULED_OUT = -1e30
@@ -152,3 +153,17 @@ def test_rules_place_each_slot_once_whatever_the_model_wants(end_bonus):
                 slots = [token - FIRST_SLOT for token in tokens if 0 <= token - FIRST_SLOT < 16]
                 assert sorted(slots) == list(range(count))
                 assert tokens != [EOS]
+
+
+def test_a_sentence_may_use_its_own_candidates_and_not_its_neighbours():
+    size = 3000
+    pairs = [(np.array([piece]), np.array([piece + 1000])) for piece in range(1000, 2000)]
+    table = learn_shortlist(pairs + pairs[:500], size)
+    shortlist = Shortlist(always_allowed(size, table), tf.constant(table, tf.int32))
+    frequent = set(np.flatnonzero(shortlist.always))
+    assert {EOS} < frequent < {EOS, *range(2000, 2500)}
+    columns = shortlist.for_sources(tf.constant([[1700, FIRST_SLOT, EOS], [1800, EOS, 0]]))
+    ids = columns.ids.numpy()
+    assert list(ids[:FIRST_BYTE]) == list(range(FIRST_BYTE))
+    own = [set(ids[bias == 0]) - frequent for bias in columns.bias.numpy()]
+    assert own == [{1700, 2700, FIRST_SLOT}, {1800, 2800}]

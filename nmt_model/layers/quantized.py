@@ -79,6 +79,7 @@ class QuantizedTransformer(FoldedTransformer):
             "a": rows,
             # oneDNN keeps its rearranged copy of a constant, but not of a variable.
             "b": tf.constant(values, tf.qint8),
+            # Makes up for the shift that made the rows unsigned.
             "bias": values.sum(axis=0).astype(np.float32) * peak / 127 * low,
             "min_a": 0.0,
             "max_a": reach - low,

@@ -7,14 +7,13 @@ import tensorflow as tf
 
 from nmt_model.graphs import count, loop, on_one_thread, take
 
-_CHUNK_TOKENS = 1536
-# Fewer hypotheses waste time on repacking weights; more push the logits out of the cache.
+_CHUNK_TOKENS = 1536  # above the longest part that any model takes
+# Fewer hypotheses wait on reading the weights; more pool too many columns for the cache.
 _CHUNK_HYPOTHESES = 80
 # A second chunk reads all the weights again, which a few tokens do not repay.
 _FEWEST_TOKENS_TO_HALVE = 64
 # How many really run together is up to the session's inter-op threads.
 _CHUNKS_IN_FLIGHT = 16
-_SHARE = 45
 
 
 class _State(NamedTuple):
@@ -42,7 +41,7 @@ def map_chunks(
         descending, order = tf.math.top_k(lengths, size)
         # Even a small request is halved, so that it gets two cores.
         total = tf.reduce_sum(descending)
-        middle = tf.maximum(count(tf.cumsum(descending) <= total * _SHARE // 100), 1)
+        middle = tf.maximum(count(tf.cumsum(descending) <= total * 9 // 20), 1)
         middle = tf.where(total < _FEWEST_TOKENS_TO_HALVE, size, middle)
 
         def advance(state: _State) -> _State:
