@@ -10,7 +10,8 @@ from nmt_model.search.greedy import forced_log_probabilities, greedy_search
 from nmt_model.search.interface import LEAST_POSSIBLE, Problem
 from nmt_model.search.ranking import BLOCK, best_tokens
 from nmt_model.search.rules import with_rules
-from nmt_model.text.vocabulary import BOS, EOS, FIRST_SLOT
+from nmt_model.text.vocabulary import BOS, EOS, FIRST_BYTE, FIRST_SLOT
+from nmt_model.translation.shortlist import Shortlist, always_allowed, learn_shortlist
 
 SIZE, STATES = 4 * BLOCK, 101
 RULED_OUT = -1e30
@@ -38,6 +39,7 @@ def as_problem(tables, caps):
     def step(tokens, position, state, context, grid):
         state = (state * 7 + tokens) % STATES
         sentences = context if grid is None else tf.gather(context, grid.sentences)
+        sentences = tf.broadcast_to(sentences, tf.shape(state))
         return tf.gather_nd(tables, tf.stack([sentences, state], axis=1)), state
 
     count = tf.size(caps)
@@ -115,12 +117,17 @@ def test_a_wide_beam_equals_exhaustive_search(alpha):
         assert [(best, score(table, best))] == row
 
 
-def test_pruning_does_not_tie_a_row_to_its_neighbours():
+@pytest.mark.parametrize("options", [{"margin": 1.0}, {"results": 3}])
+def test_a_sentence_alone_gets_what_it_gets_among_others(options):
     tables, caps = make_tables(9, seed=3), [3 + row for row in range(9)]
-    together = beam(tables, caps, [5] * 9, [0.6] * 9, margin=1.0)
+    together = beam(tables, caps, [5] * 9, [0.6] * 9, **options)
+    greedy = listed(greedy_search(as_problem(tables, caps), alpha=0.6))
     for row in (0, 4, 8):
-        (alone,) = beam(tables[row : row + 1], [caps[row]], [5], [0.6], margin=1.0)
-        assert together[row][0][0] == alone[0][0]
+        table, cap = tables[row : row + 1], [caps[row]]
+        (alone,) = beam(table, cap, [5], [0.6], **options)
+        assert [(tokens, score.expected) for tokens, score in alone] == together[row]
+        (((tokens, score),),) = listed(greedy_search(as_problem(table, cap), alpha=0.6))
+        assert [(tokens, score.expected)] == greedy[row]
 
 
 def test_forced_tokens_score_as_the_search_scored_them():
@@ -146,3 +153,17 @@ def test_rules_place_each_slot_once_whatever_the_model_wants(end_bonus):
                 slots = [token - FIRST_SLOT for token in tokens if 0 <= token - FIRST_SLOT < 16]
                 assert sorted(slots) == list(range(count))
                 assert tokens != [EOS]
+
+
+def test_a_sentence_may_use_its_own_candidates_and_not_its_neighbours():
+    size = 3000
+    pairs = [(np.array([piece]), np.array([piece + 1000])) for piece in range(1000, 2000)]
+    table = learn_shortlist(pairs + pairs[:500], size)
+    shortlist = Shortlist(always_allowed(size, table), tf.constant(table, tf.int32))
+    frequent = set(np.flatnonzero(shortlist.always))
+    assert {EOS} < frequent < {EOS, *range(2000, 2500)}
+    columns = shortlist.for_sources(tf.constant([[1700, FIRST_SLOT, EOS], [1800, EOS, 0]]))
+    ids = columns.ids.numpy()
+    assert list(ids[:FIRST_BYTE]) == list(range(FIRST_BYTE))
+    own = [set(ids[bias == 0]) - frequent for bias in columns.bias.numpy()]
+    assert own == [{1700, 2700, FIRST_SLOT}, {1800, 2800}]

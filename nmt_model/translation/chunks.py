@@ -7,9 +7,11 @@ import tensorflow as tf
 
 from nmt_model.graphs import count, loop, on_one_thread, take
 
-_CHUNK_TOKENS = 4096
-# Fewer hypotheses waste time on repacking weights; more push the logits out of the cache.
-_CHUNK_HYPOTHESES = 128
+_CHUNK_TOKENS = 1536  # above the longest part that any model takes
+# Fewer hypotheses wait on reading the weights; more pool too many columns for the cache.
+_CHUNK_HYPOTHESES = 80
+# A second chunk reads all the weights again, which a few tokens do not repay.
+_FEWEST_TOKENS_TO_HALVE = 64
 # How many really run together is up to the session's inter-op threads.
 _CHUNKS_IN_FLIGHT = 16
 
@@ -21,12 +23,16 @@ class _State(NamedTuple):
 
 
 def map_chunks(
-    run: Callable[[tf.Tensor], Any], lengths: tf.Tensor, empty: Any, spread: int = 1
+    run: Callable[[tf.Tensor], Any],
+    lengths: tf.Tensor,
+    empty: Any,
+    spread: int = 1,
+    single: bool = False,
 ) -> Any:
     """Call `run` on the indices of each chunk, and give its results in the order of `lengths`.
 
     `empty` is the result for no sentences at all, and `spread` the usual number of live
-    hypotheses a sentence.
+    hypotheses a sentence. With `single`, one sentence alone gets a graph of its own.
     """
     size = tf.size(lengths)
     run_chunk = on_one_thread(run)
@@ -34,8 +40,9 @@ def map_chunks(
     def many() -> Any:
         descending, order = tf.math.top_k(lengths, size)
         # Even a small request is halved, so that it gets two cores.
-        budget = tf.cumsum(descending) <= tf.reduce_sum(descending) * 9 // 20
-        middle = tf.maximum(count(budget), 1)
+        total = tf.reduce_sum(descending)
+        middle = tf.maximum(count(tf.cumsum(descending) <= total * 9 // 20), 1)
+        middle = tf.where(total < _FEWEST_TOKENS_TO_HALVE, size, middle)
 
         def advance(state: _State) -> _State:
             room = tf.minimum(_CHUNK_TOKENS // descending[state.start], _CHUNK_HYPOTHESES // spread)
@@ -64,4 +71,9 @@ def map_chunks(
         )
         return tf.nest.pack_sequence_as(empty, results)
 
-    return tf.cond(size > 0, many, lambda: empty)
+    def any_number() -> Any:
+        return tf.cond(size > 0, many, lambda: empty)
+
+    if not single:
+        return any_number()
+    return tf.cond(size == 1, lambda: run_chunk(tf.constant([0])), any_number)

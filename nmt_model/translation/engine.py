@@ -2,12 +2,14 @@
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import tensorflow as tf
 
 from nmt_model import contract
-from nmt_model.graphs import on_one_thread, take, when
+from nmt_model.graphs import on_one_thread, take, without_onednn
 from nmt_model.layers.inference import FoldedTransformer, fold_weights
+from nmt_model.layers.quantized import QuantizedTransformer, quantize_encoder
 from nmt_model.model import Model
 from nmt_model.search.beam import beam_search
 from nmt_model.search.greedy import greedy_search
@@ -21,12 +23,12 @@ from nmt_model.translation.chunks import map_chunks
 from nmt_model.translation.decoder import Candidates, ChunkDecoder
 from nmt_model.translation.options import EngineOptions
 from nmt_model.translation.rows import assemble, rank_rows, with_alternatives
-from nmt_model.translation.shortlist import Shortlist
+from nmt_model.translation.shortlist import Shortlist, always_allowed
 
 Outputs = dict[str, tf.Tensor]
 
 # Hypotheses this many nats behind another are given up, unless the engine is exact.
-PRUNING_MARGIN = 2.0
+PRUNING_MARGIN = 1.2
 _BEAM_SPREAD = 3
 
 
@@ -38,22 +40,26 @@ class Engine(tf.Module):
         languages, config = model.languages, model.network.config
         self._config, self._vocabulary = config, languages.vocabulary
         self._beam, self._margin = options.beam, None if options.exact else PRUNING_MARGIN
+        self._uses_onednn = options.precision != "float32"
         with tf.device("/CPU:0"):
             tokenizer = (PortableTokenizer if options.portable else Tokenizer)(languages.vocabulary)
             self._processor = DocumentProcessor(
                 languages, tokenizer, config.max_length, options.glossary
             )
-            self._shortlist = None
-            if model.shortlist is not None and not options.exact:
-                table = model.shortlist.astype("int32")
-                self._shortlist = tf.Variable(table, trainable=False, name="shortlist")
+            table = None if options.exact else model.shortlist
+            self._always, self._shortlist = always_allowed(len(self._vocabulary), table), None
+            if table is not None:
+                self._shortlist = tf.Variable(table.astype("int32"), False, name="shortlist")
+            folded = fold_weights(config, model.network.named_weights())
+            self._matrices = quantize_encoder(config, folded) if options.precision == "int8" else {}
             self._weights = {
                 name: tf.Variable(
                     tf.cast(array, options.precision if name.startswith("encoder") else "float32"),
                     trainable=False,
                     name=name,
                 )
-                for name, array in fold_weights(config, model.network.named_weights()).items()
+                for name, array in folded.items()
+                if name not in self._matrices
             }
 
     def use_weights_of(self, model: Model) -> None:
@@ -64,8 +70,20 @@ class Engine(tf.Module):
         """Variables are read here, once: chunks that read them would have to take turns."""
         weights = {name: variable.read_value() for name, variable in self._weights.items()}
         table = None if self._shortlist is None else self._shortlist.read_value()
-        network = FoldedTransformer(self._config, weights)
-        return ChunkDecoder(network, self._vocabulary, Shortlist(len(self._vocabulary), table))
+        network = (
+            QuantizedTransformer(self._config, weights, self._matrices)
+            if self._matrices
+            else FoldedTransformer(self._config, weights, self._uses_onednn)
+        )
+        return ChunkDecoder(network, self._vocabulary, Shortlist(self._always, table))
+
+    def _map_chunks(
+        self, run: Callable[[tf.Tensor], Any], lengths: tf.Tensor, empty: Any, **options: Any
+    ) -> Any:
+        def plainly(chosen: tf.Tensor) -> Any:
+            return without_onednn(lambda: run(chosen), empty)
+
+        return map_chunks(run if self._uses_onednn else plainly, lengths, empty, **options)
 
     def greedy(self, text: tf.Tensor) -> Outputs:
         return self._best(
@@ -78,8 +96,6 @@ class Engine(tf.Module):
         return self._best(text, search, _BEAM_SPREAD)
 
     def _best(self, text: tf.Tensor, search: Callable[[Problem], Found], spread: int) -> Outputs:
-        decoder, nothing = self._decoder(), Candidates.none(1)
-
         def read(text: tf.Tensor) -> tuple[Document, tf.Tensor]:
             rows = tf.reshape(text, [-1])  # the server passes on any shape that it is sent
             status = requests.check_text(rows)
@@ -90,30 +106,16 @@ class Engine(tf.Module):
             rows = assemble(self._processor, document, best, status)
             return {"translation": rows.text, "score": rows.scores, "status": rows.status}
 
-        def in_chunks() -> Outputs:
-            document, status = on_one_thread(read)(text)
-            runs = document.parts.runs
-            candidates = map_chunks(
-                lambda chosen: decoder.translate(runs.padded(chosen), search),
-                runs.lengths + 1,
-                nothing,
-                spread,
-            )
-            return on_one_thread(write)(document, status, candidates)
-
-        def at_once() -> Outputs:
-            document, status = read(text)
-            runs = document.parts.runs
-            # Ops in a loop also escape oneDNN, whose set-up costs more than a small op does.
-            candidates = when(
-                tf.size(runs.lengths) > 0,
-                lambda: decoder.translate(runs.padded(tf.range(tf.size(runs.lengths))), search),
-                nothing,
-            )
-            return write(document, status, candidates)
-
-        size = tf.reduce_sum(tf.minimum(tf.strings.length(text), contract.SMALL_REQUEST_BYTES))
-        return tf.cond(size < contract.SMALL_REQUEST_BYTES, on_one_thread(at_once), in_chunks)
+        document, status = on_one_thread(read)(text)
+        runs, decoder = document.parts.runs, self._decoder()
+        candidates = self._map_chunks(
+            lambda chosen: decoder.translate(runs.padded(chosen), search),
+            runs.lengths + 1,
+            Candidates.none(1),
+            spread=spread,
+            single=True,
+        )
+        return on_one_thread(write)(document, status, candidates)
 
     def nbest(
         self,
@@ -138,11 +140,12 @@ class Engine(tf.Module):
             widths, alphas, max_lengths = take(options, tf.gather(document.row, chosen))
 
             def search(problem: Problem) -> Found:
-                # Pruning would leave few alternatives, but the winner has to be that of `beam`.
-                winner = beam_search(problem, widths, alphas, margin=self._margin)
-                return with_alternatives(
-                    winner, beam_search(problem, widths, alphas, contract.NBEST_SIZE)
-                )
+                others = beam_search(problem, widths, alphas, contract.NBEST_SIZE)
+                winner = Found(others.tokens[:, :1], others.scores[:, :1])
+                if self._margin is not None:
+                    # Pruning would leave few alternatives, but the winner has to be that of `beam`.
+                    winner = beam_search(problem, widths, alphas, margin=self._margin)
+                return with_alternatives(winner, others)
 
             return decoder.translate(runs.padded(chosen), search, max_lengths)
 
@@ -151,7 +154,7 @@ class Engine(tf.Module):
 
         empty = Candidates.none(contract.NBEST_SIZE + 1)
         return on_one_thread(write)(
-            map_chunks(translate, runs.lengths + 1, empty, 2 * _BEAM_SPREAD)
+            self._map_chunks(translate, runs.lengths + 1, empty, spread=2 * _BEAM_SPREAD)
         )
 
     def score(self, text: tf.Tensor, translation: tf.Tensor) -> Outputs:
@@ -170,7 +173,7 @@ class Engine(tf.Module):
             )
 
         tokens = pairs.targets.lengths + 1
-        totals = map_chunks(
+        totals = self._map_chunks(
             score_chunk, tf.maximum(tokens, pairs.sources.lengths + 1), tf.zeros([0])
         )
         totals, tokens = (
