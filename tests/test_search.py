@@ -158,10 +158,10 @@ def test_rules_place_each_slot_once_whatever_the_model_wants(end_bonus):
 def test_a_sentence_may_use_its_own_candidates_and_not_its_neighbours():
     size = 3000
     pairs = [(np.array([piece]), np.array([piece + 1000])) for piece in range(1000, 2000)]
-    table = learn_shortlist(pairs + pairs[:500], size)
+    table = learn_shortlist(pairs + pairs[:600], size)
     shortlist = Shortlist(always_allowed(size, table), tf.constant(table, tf.int32))
     frequent = set(np.flatnonzero(shortlist.always))
-    assert {EOS} < frequent < {EOS, *range(2000, 2500)}
+    assert {EOS} < frequent < {EOS, *range(2000, 2600)}
     columns = shortlist.for_sources(tf.constant([[1700, FIRST_SLOT, EOS], [1800, EOS, 0]]))
     ids = columns.ids.numpy()
     assert list(ids[:FIRST_BYTE]) == list(range(FIRST_BYTE))

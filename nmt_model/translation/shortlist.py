@@ -13,9 +13,9 @@ from nmt_model.search.ranking import BLOCK
 from nmt_model.text.vocabulary import EOS, FIRST_BYTE, FIRST_LEARNED, PAD
 
 _CANDIDATES = 128
-_FREQUENT = 384
+_FREQUENT = 512
 # A candidate costs a column whenever its source piece occurs, so it has to be this probable.
-_LEAST_PROBABILITY = 1e-4
+_LEAST_PROBABILITY = 3e-5
 _FREQUENT_ROWS = 8  # the rows of <pad>, <unk> and so on hold pieces that are always allowed
 _MAX_VOCABULARY = 16_384  # the table of counts is square
 
