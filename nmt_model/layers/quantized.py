@@ -13,21 +13,26 @@ from nmt_model.layers.inference import FoldedTransformer, Weights
 from nmt_model.text.vocabulary import EOS, FIRST_LEARNED, PAD
 
 _SAMPLES, _LONGEST_SAMPLE = 128, 32
+_TINY = 1e-6
 
 
 class Matrix(NamedTuple):
-    values: np.ndarray  # [inputs, outputs] int8
-    peak: float  # the weight that 127 stands for
-    reach: float  # inputs are clipped at this size
+    """oneDNN takes one scale for a whole tensor, so a few large channels would leave the others
+    few levels. The channels are evened out before the product and restored after it."""
+
+    values: np.ndarray  # [inputs, outputs] int8, where 127 stands for 1
+    before: np.ndarray  # [inputs] float32
+    after: np.ndarray  # [outputs] float32
+    reach: float  # evened inputs are clipped at this size
 
 
 class _Recorder(FoldedTransformer):
     def __init__(self, config: ModelConfig, weights: Weights) -> None:
         super().__init__(config, weights)
-        self.reaches: dict[str, float] = {}
+        self.reaches: dict[str, np.ndarray] = {}
 
     def _times(self, rows: tf.Tensor, name: str) -> tf.Tensor:
-        self.reaches[name] = float(np.abs(rows).max()) + 1e-6
+        self.reaches[name] = np.abs(rows).max(axis=0)
         return super()._times(rows, name)
 
 
@@ -41,11 +46,16 @@ def quantize_encoder(config: ModelConfig, folded: dict[str, np.ndarray]) -> dict
     ids = np.select([left > 0, left == 0], [ids, EOS], PAD).astype(np.int32)
     recorder = _Recorder(config, {name: tf.constant(array) for name, array in folded.items()})
     recorder.encode(tf.constant(ids))
-    matrices = {}
-    for name, reach in recorder.reaches.items():
-        peak = float(np.abs(folded[name]).max()) + 1e-12
-        values = np.rint(folded[name] / peak * 127).astype(np.int8)
-        matrices[name] = Matrix(values, peak, reach)
+    matrices: dict[str, Matrix] = {}
+    for name, reaches in recorder.reaches.items():
+        if name.endswith("/narrow"):  # its inputs come straight from `widen`, not restored
+            before = 1 / matrices[name.replace("/narrow", "/widen")].after
+        else:  # the weights take over half of the unevenness
+            before = (reaches + _TINY) ** -0.5
+        weights = folded[name] / before[:, None]
+        after = np.abs(weights).max(axis=0) + _TINY
+        values = np.rint(weights / after * 127).astype(np.int8)
+        matrices[name] = Matrix(values, before, after, float((reaches * before).max()) + _TINY)
     return matrices
 
 
@@ -57,9 +67,10 @@ class QuantizedTransformer(FoldedTransformer):
     def _times(self, rows: tf.Tensor, name: str) -> tf.Tensor:
         if name not in self._matrices:
             return super()._times(rows, name)
-        return tf.raw_ops.QuantizedMatMulWithBiasAndDequantize(
+        product = tf.raw_ops.QuantizedMatMulWithBiasAndDequantize(
             **self._operands(rows, name), max_freezed_output=1.0, Toutput=tf.float32
         )
+        return product * self._matrices[name].after
 
     def _widen(self, rows: tf.Tensor, block: str) -> tf.Tensor:
         if f"{block}/widen" not in self._matrices:
@@ -70,21 +81,23 @@ class QuantizedTransformer(FoldedTransformer):
         ).out
 
     def _operands(self, rows: tf.Tensor, name: str) -> dict[str, object]:
-        values, peak, reach = self._matrices[name]
+        values, before, _, reach = self._matrices[name]
         low = 0.0  # after a ReLU, rows come as bytes already
         if rows.dtype != tf.quint8:
             low = -reach * 128 / 127
-            rows = tf.quantization.quantize(rows, low, reach, tf.quint8, "MIN_FIRST").output
+            rows = tf.quantization.quantize(
+                rows * before, low, reach, tf.quint8, "MIN_FIRST"
+            ).output
         return {
             "a": rows,
             # oneDNN keeps its rearranged copy of a constant, but not of a variable.
             "b": tf.constant(values, tf.qint8),
             # Makes up for the shift that made the rows unsigned.
-            "bias": values.sum(axis=0).astype(np.float32) * peak / 127 * low,
+            "bias": values.sum(axis=0).astype(np.float32) / 127 * low,
             "min_a": 0.0,
             "max_a": reach - low,
-            "min_b": -peak,
-            "max_b": peak,
+            "min_b": -1.0,
+            "max_b": 1.0,
             "min_freezed_output": 0.0,
             "input_quant_mode": "SCALED",
         }
