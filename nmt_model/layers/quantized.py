@@ -46,6 +46,7 @@ def quantize_encoder(config: ModelConfig, folded: dict[str, np.ndarray]) -> dict
     ids = np.select([left > 0, left == 0], [ids, EOS], PAD).astype(np.int32)
     recorder = _Recorder(config, {name: tf.constant(array) for name, array in folded.items()})
     recorder.encode(tf.constant(ids))
+    del recorder.reaches["encoder_memory"]  # no later layer would dilute its error
     matrices: dict[str, Matrix] = {}
     for name, reaches in recorder.reaches.items():
         if name.endswith("/narrow"):  # its inputs come straight from `widen`, not restored

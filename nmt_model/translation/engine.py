@@ -52,9 +52,10 @@ class Engine(tf.Module):
                 self._shortlist = tf.Variable(table.astype("int32"), False, name="shortlist")
             folded = fold_weights(config, model.network.named_weights())
             self._matrices = quantize_encoder(config, folded) if options.precision == "int8" else {}
+            encoder_type = "float32" if self._matrices else options.precision
             self._weights = {
                 name: tf.Variable(
-                    tf.cast(array, options.precision if name.startswith("encoder") else "float32"),
+                    tf.cast(array, encoder_type if name.startswith("encoder") else "float32"),
                     trainable=False,
                     name=name,
                 )
