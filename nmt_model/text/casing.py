@@ -11,7 +11,6 @@ from nmt_model.text.language_data import word_list
 from nmt_model.text.language_pair import LanguagePair
 from nmt_model.text.strings import CUT
 from nmt_model.text.typography import SLOT
-from nmt_model.text.vocabulary import WORD_START
 
 _NOT_SMALL = r"[^\p{Ll}\p{Lo}]*"  # Chinese with an acronym in it is not shouting
 _ALL_CAPS = rf"{_NOT_SMALL}\p{{Lu}}\PL*\p{{Lu}}{_NOT_SMALL}"
@@ -47,13 +46,9 @@ def _change_start(
 class Casing(tf.Module):
     def __init__(self, languages: LanguagePair) -> None:
         super().__init__()
-        forms, pieces = languages.word_forms, set(languages.vocabulary.pieces)
-        self._forms = strings.lookup_table({form.lower(): form for form in forms}, "")
+        self._forms = strings.lookup_table({f.lower(): f for f in languages.word_forms}, "")
         acronyms = word_list(languages.source, "acronyms")
         self._acronyms = strings.lookup_table(dict.fromkeys(acronyms, 1), 0)
-        # With a capital these would break into unusual pieces, and pass for names.
-        rare = [f for f in forms if f.islower() and WORD_START + f.capitalize() not in pieces]
-        self._stays_small = strings.lookup_table(dict.fromkeys(rare, 1), 0)
 
     def __call__(self, sentences: tf.Tensor) -> tuple[tf.Tensor, Case]:
         matches = tf.strings.regex_full_match
@@ -61,10 +56,6 @@ class Casing(tf.Module):
         says_nothing = is_all_caps | matches(sentences, f"{_NO_CAPS}|{_ONE_WORD}")
         says_nothing |= matches(sentences, _TITLE)
         is_unusual = says_nothing | starts_small | strings.contains(sentences, _SHOUTED_WORD)
-
-        def capitalize(words: tf.Tensor) -> tf.Tensor:
-            capitalized = _change_start(words, "^()(.)()", strings.upper)
-            return tf.where(self._stays_small.lookup(words) > 0, words, capitalized)
 
         def recase() -> tf.Tensor:
             words = strings.split_around(sentences, r"'?[\pL\pN]+")
@@ -75,7 +66,7 @@ class Casing(tf.Module):
             is_open &= ~stands_out | (self._acronyms.lookup(words.values) == 0)
             unknown = tf.where(stands_out, words.values, small)
             text = words.join(tf.where(is_open & (usual != ""), usual, unknown), sentences)
-            return _change_start(text, r"^(\pP*)(\p{Ll}+)(\PL|$)", capitalize)
+            return _change_start(text, r"^(\pP*)(\p{Ll})(\p{Ll}*(?:\PL|$))", strings.upper)
 
         starts_capital = is_unusual & matches(sentences, r"\pP*\p{Lu}.*")
         case = Case(is_all_caps, starts_small, starts_capital)
