@@ -101,7 +101,7 @@ def write_history(folder: Path, history: list[dict[str, float]]) -> None:
 def _draw_curves(history: list[dict[str, float]]) -> Figure:
     figure = Figure(figsize=(9, 3.4), layout="constrained")
     panels = (
-        {"loss": "training loss, smoothed labels", "dev_loss": "dev loss"},
+        {"loss": "training loss", "dev_loss": "dev loss"},
         {"bleu": "dev BLEU, greedy", "chrf": "dev chrF, greedy"},
     )
     steps = [entry["step"] for entry in history]
