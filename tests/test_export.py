@@ -19,7 +19,7 @@ from nmt_model.errors import ModelError
 from nmt_model.graphs import on_one_thread
 from nmt_model.model import Model
 from nmt_model.search import reference
-from nmt_model.text.tokenizer import Tokenizer, detokenize
+from nmt_model.text.tokenizer import Tokenizer, detokenize, respell
 from nmt_model.text.vocabulary import EOS, FIRST_LEARNED
 from nmt_model.translation.decoder import length_cap
 from nmt_model.translation.options import EngineOptions
@@ -35,7 +35,7 @@ def test_an_exact_bundle_equals_the_reference_loop_on_the_keras_model(tmp_path):
         model.network, input_signature=[(tf.TensorSpec([1, None], tf.int32),) * 2]
     )
     for text in ["We missed the last train.", "Nobody expected the harvest to fail twice."]:
-        source = [*Tokenizer(vocabulary)([text])[0].numpy(), EOS]
+        source = [*Tokenizer(vocabulary)(respell(vocabulary, tf.constant([text])))[0].numpy(), EOS]
 
         def next_logits(prefix, source=source):
             logits = network((tf.constant([source]), tf.constant([prefix]))).numpy()[0, -1]
