@@ -52,8 +52,10 @@ def main() -> None:
         translators = {
             "exact": Translator.load(export(None, base, EngineOptions(exact=True))),
             "default": Translator.load(),
-            "bfloat16": Translator.load(export(None, base, EngineOptions(precision="bfloat16"))),
         }
+        for precision in ("bfloat16", "int8"):
+            bundle = export(None, base, EngineOptions(precision=precision))
+            translators[precision] = Translator.load(bundle)
     for test in options.tests:
         sources, references = map(list, zip(*read_pairs(test), strict=True))
         for name, translator in translators.items():
