@@ -47,6 +47,11 @@ def test_translations(translate, text, expected):
     assert translate(text) == expected
 
 
+@pytest.mark.parametrize("name", ["Sarah", "James", "María", "Carlos García"])
+def test_a_name_on_its_own_line_is_copied(translate, name):
+    assert translate(name) == name
+
+
 def test_a_paragraph_is_its_sentences(translate):
     sentences = ["Dr. Vega and J. Ruiz paid 3.50 euros.", "We are late!", "Can you call Ana?"]
     assert translate(" ".join(sentences)) == " ".join(map(translate, sentences))

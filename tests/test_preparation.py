@@ -144,6 +144,7 @@ def test_names_are_swapped_on_both_sides():
     augment = Augmenter(pairs, seed=0)
     variants = [augment(("I see Tom.", "Veo a Tom.")) for _ in range(100)]
     assert ("I see Olga.", "Veo a Olga.") in variants
+    assert {(name, name) for name in names} & set(variants)
 
 
 def test_mistakes_name_their_cause_and_leave_nothing(tmp_path):

@@ -1,5 +1,6 @@
 """Variants of a pair that teach what tidy corpora lack: slots, names, labels and chat."""
 
+import itertools
 import random
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from nmt_model.text.vocabulary import SLOT_COUNT, SLOT_PIECES
 Pair = tuple[str, str]
 
 WORD = regex.compile(r"(?<![\p{L}\p{M}'])[\p{L}\p{M}]+(?![\p{L}\p{M}]|'t)")
+_INNER_NAME = regex.compile(r"(?<=\p{Ll} )\p{Lu}\p{Ll}{2,}\b")
 _SLOT = regex.compile(SLOT)
 _DICTIONARY_WORDS = 6000
 _DICTIONARY_PAIRS = 150_000
@@ -69,7 +71,11 @@ class Augmenter:
     def __init__(self, sample: Sequence[Pair], seed: int) -> None:
         self._random = random.Random(seed)
         self._dictionary = learn_dictionary(sample)
-        self._names = sorted({name for pair in sample for name in self._copied_names(pair)})
+        names = Counter(name for pair in sample for name in self._copied_names(pair))
+        # A name that is already in the target's spelling must stay as it is too.
+        names.update(name for _, target in sample for name in _INNER_NAME.findall(target))
+        self._names = sorted(names)
+        self._name_weights = list(itertools.accumulate(names[name] ** 0.5 for name in self._names))
         self._previous: Pair | None = None
         self._kinds: dict[Callable[[Pair], Pair | None], int] = {
             self._without_final_punctuation: 22,
@@ -77,6 +83,7 @@ class Augmenter:
             self._with_slots: 20,
             self._with_tags: 12,
             self._with_other_names: 40,
+            self._name_alone: 7,
             self._in_title_case: 2,
             self._single_word: 5,
             self._after_previous: 4,
@@ -146,12 +153,22 @@ class Augmenter:
             return f"{free[-1]} {source}{free[-2]}", f"{free[-1]} {target}{free[-2]}"
         return (source, target) if source != pair[0] else None
 
+    def _any_name(self) -> str:
+        name, tail = self._random.choices(self._names, cum_weights=self._name_weights, k=2)
+        is_invented = self._random.random() < 0.3
+        return name[: len(name) // 2 + 1] + tail[len(tail) // 2 :] if is_invented else name
+
+    def _name_alone(self, _: Pair) -> Pair | None:
+        """As under a letter. Cleaning drops such pairs, since their sides are equal."""
+        if not self._names:
+            return None
+        name = " ".join(self._any_name() for _ in range(self._random.randint(1, 2)))
+        return name, name
+
     def _with_other_names(self, pair: Pair) -> Pair | None:
         source, target = pair
         for name in dict.fromkeys(self._copied_names(pair)) if self._names else ():
-            other, tail = self._random.choices(self._names, k=2)
-            if self._random.random() < 0.3:  # a name that no corpus holds
-                other = other[: len(other) // 2 + 1] + tail[len(tail) // 2 :]
+            other = self._any_name()
             source, target = _replace_word(source, name, other), _replace_word(target, name, other)
         return (source, target) if source != pair[0] else None
 

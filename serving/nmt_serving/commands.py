@@ -158,7 +158,10 @@ def _evaluate(options: argparse.Namespace) -> None:
     def translations(translator: Translator) -> list[str]:
         results = _search(translator, texts, options)
         for number, result in enumerate(results, 1):
-            _report(result, f"pair {number}")
+            if result.status != contract.TRUNCATED:
+                _report(result, f"pair {number}")
+        if cut := sum(result.status == contract.TRUNCATED for result in results):
+            print(f"nmt: translations cut off at their length cap: {cut}", file=sys.stderr)
         return [result.text for result in results]
 
     other_bundle = options.compare and bundle_for(options.compare)
