@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from engines import Translate
-from nmt_model.contract import BeamConfig
+from nmt_model.translation.contract import BeamConfig
 from pieces import Pieces
 
 
@@ -19,7 +19,7 @@ def _load(folder: Path):
 
 def reference_loop(folder: Path) -> Callable[[], Translate]:
     from nmt_model.search import reference
-    from nmt_model.text.vocabulary import EOS
+    from nmt_model.tokenization.vocabulary import EOS
     from nmt_model.translation.decoder import length_cap
 
     network, pieces = _load(folder)
@@ -44,7 +44,7 @@ def keras_hub_sampler(folder: Path) -> Callable[[], Translate]:
     import keras_nlp
     import tensorflow as tf
 
-    from nmt_model.text.vocabulary import BOS, EOS
+    from nmt_model.tokenization.vocabulary import BOS, EOS
 
     network, pieces = _load(folder)
     length = network.config.max_length

@@ -9,8 +9,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nmt_model.contract import BeamConfig
-from nmt_model.runtime import silence_native_logs, usable_cores
+from nmt_model.runtime.process import silence_native_logs, usable_cores
+from nmt_model.translation.contract import BeamConfig
 from pieces import Pieces
 
 Translate = Callable[[str, list[str]], list[str]]  # (signature, texts) -> translations

@@ -23,7 +23,7 @@ from unittest import mock
 import engines
 from nmt_export.cache import bundle_for
 from nmt_model import read_pairs
-from nmt_model.runtime import silence_native_logs
+from nmt_model.runtime.process import silence_native_logs
 from nmt_serving import Translator
 
 NMT = [sys.executable, "-m", "nmt_model"]
@@ -110,7 +110,7 @@ def text_handling(bench: Bench) -> None:
     """A bundle whose network echoes its source spends its time on all the rest."""
     import tensorflow as tf
 
-    from nmt_model.text.tokenizer import detokenize
+    from nmt_model.tokenization.tokenizer import detokenize
     from nmt_model.translation.decoder import Candidates, ChunkDecoder
 
     def echo(decoder, sources, _, max_lengths=None):

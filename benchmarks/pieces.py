@@ -3,7 +3,7 @@
 import regex
 import sentencepiece
 
-from nmt_model.text.vocabulary import CAPITAL, JOINED, Vocabulary
+from nmt_model.tokenization.vocabulary import CAPITAL, JOINED, Vocabulary
 
 _MARKED = regex.compile(f"([{CAPITAL}{JOINED}]) ?(.?)")
 
@@ -12,8 +12,8 @@ class Pieces:
     """Only making one imports TensorFlow, so a process that is sent one stays small."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        from nmt_model.text.tokenizer import as_sentencepiece
-        from nmt_model.text.word_marks import JOINED_WORD, capitalized_word
+        from nmt_model.tokenization.tokenizer import as_sentencepiece
+        from nmt_model.tokenization.word_marks import JOINED_WORD, capitalized_word
 
         self._model = sentencepiece.SentencePieceProcessor(model_proto=as_sentencepiece(vocabulary))
         self._has_marks = vocabulary.has_marks

@@ -10,7 +10,7 @@ import sacrebleu
 
 from nmt_export.export import export
 from nmt_model import read_pairs
-from nmt_model.runtime import silence_native_logs
+from nmt_model.runtime.process import silence_native_logs
 from nmt_model.translation.options import EngineOptions
 from nmt_serving import Translator
 

@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from nmt_model.config import Settings
-from nmt_model.runtime import silence_native_logs
+from nmt_model.runtime.process import silence_native_logs
 
 SETTINGS = Settings()
 SECONDS = 20

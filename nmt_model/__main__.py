@@ -11,7 +11,7 @@ import nmt_export.commands
 import nmt_model.commands
 import nmt_serving.commands
 from nmt_model.errors import NmtError
-from nmt_model.runtime import silence_native_logs
+from nmt_model.runtime.process import silence_native_logs
 
 
 class _Parser(argparse.ArgumentParser):

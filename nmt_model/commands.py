@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from nmt_model import model_files
 from nmt_model.config import PRESETS, ModelConfig, Settings, fine_tuning
 from nmt_model.data.readers import group_corpora
 from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError
-from nmt_model.storage import require_unused
+from nmt_model.importers.locate import locate
+from nmt_model.storage.folders import model_files, require_unused
 
 
 def add_verbs(verbs: Any) -> None:
@@ -28,13 +28,13 @@ def add_verbs(verbs: Any) -> None:
     train.add_argument(
         "--from",
         dest="parent",
-        type=model_files.locate,
+        type=locate,
         metavar="MODEL",
         help="fine-tune this model; 'built-in' names the built-in one",
     )
     train.add_argument(
         "--teacher",
-        type=model_files.locate,
+        type=locate,
         metavar="MODEL",
         help="learn from this model's predictions too, and take its vocabulary",
     )

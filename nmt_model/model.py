@@ -7,11 +7,10 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from nmt_model import model_files
 from nmt_model.config import ModelConfig
 from nmt_model.errors import ModelError, NmtError
 from nmt_model.layers.transformer import Transformer
-from nmt_model.storage import new_folder, replacing, write_manifest
+from nmt_model.storage.folders import model_files, new_folder, replacing, write_manifest
 from nmt_model.text.language_pair import LanguagePair
 
 

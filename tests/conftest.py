@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from nmt_serving import Translator
-from toy_language import write_corpus
+from support.toy_language import write_corpus
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 

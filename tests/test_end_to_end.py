@@ -11,7 +11,7 @@ import pytest
 
 from nmt_model.model import Model
 from nmt_serving import Translator
-from toy_language import make_pairs, write_corpus
+from support.toy_language import make_pairs, write_corpus
 
 PLAIN_TENSORFLOW = """
 import json, sys

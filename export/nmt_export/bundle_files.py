@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from nmt_model.storage import read_manifest
+from nmt_model.storage.folders import read_manifest
 
 FORMAT_VERSION = 1
 MANIFEST = Path("assets.extra/manifest.json")

@@ -11,7 +11,8 @@ from filelock import FileLock
 
 import nmt_model
 from nmt_export import bundle_files
-from nmt_model import model_files
+from nmt_model.importers.locate import locate
+from nmt_model.storage.folders import model_files
 
 
 def cache_folder() -> Path:
@@ -29,7 +30,7 @@ def _key(model: Path) -> str:
 
 def bundle_for(path: str | Path | None) -> Path:
     """The bundle to call for a bundle, a base of versions, a model, or None: the built-in one."""
-    path = model_files.locate(path)
+    path = locate(path)
     if bundle := bundle_files.find_bundle(path):
         return bundle
     base = cache_folder() / _key(path)

@@ -4,9 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from nmt_model import model_files
-from nmt_model.contract import BeamConfig
 from nmt_model.data.readers import read_terms
+from nmt_model.importers.locate import locate
+from nmt_model.storage.folders import model_files
+from nmt_model.translation.contract import BeamConfig
 from nmt_model.translation.options import EngineOptions
 
 
@@ -26,7 +27,7 @@ def add_verbs(verbs: Any) -> None:
 
 
 def _export(options: argparse.Namespace) -> None:
-    model = model_files.locate(options.model)
+    model = locate(options.model)
     manifest = model_files.describe(model)
     glossary = {}
     if options.glossary:

@@ -15,11 +15,11 @@ from nmt_export.server_settings import batching_text
 from nmt_export.signatures import trace_signatures
 from nmt_export.verification import verify
 from nmt_export.warmup import write_warmup
-from nmt_model import model_files
 from nmt_model.errors import ModelError
-from nmt_model.file_errors import as_os_errors
+from nmt_model.importers.locate import locate
 from nmt_model.model import Model
-from nmt_model.storage import scratch_folder, write_manifest
+from nmt_model.runtime.file_errors import as_os_errors
+from nmt_model.storage.folders import model_files, scratch_folder, write_manifest
 from nmt_model.translation.engine import Engine
 from nmt_model.translation.options import EngineOptions
 
@@ -35,7 +35,7 @@ def export(
     if (base / "saved_model.pb").exists() or (base / model_files.MANIFEST).exists():
         raise ModelError(f"{base} is itself a model or bundle; name a folder to hold versions")
     if not isinstance(model, Model):
-        model = Model.load(model_files.locate(model))
+        model = Model.load(locate(model))
     with scratch_folder(base) as scratch:
         with as_os_errors():
             _write(model, scratch, options)

@@ -1,6 +1,6 @@
 """The thread and batching settings, written once. docs/performance.md times the threads."""
 
-from nmt_model.contract import MAX_SERVER_ROWS
+from nmt_model.translation.contract import MAX_SERVER_ROWS
 
 # The graph runs whole chunks side by side, which beats splitting single ops over cores.
 INTRA_OP_THREADS = 1

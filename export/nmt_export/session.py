@@ -15,7 +15,7 @@ from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 from nmt_export import bundle_files
 from nmt_export.server_settings import INTRA_OP_THREADS, inter_op_threads
 from nmt_model.errors import ModelError
-from nmt_model.runtime import usable_cores
+from nmt_model.runtime.process import usable_cores
 
 # A request with less text than this is not worth a second thread.
 _SMALL_REQUEST_BYTES = 300

@@ -11,8 +11,8 @@ from tensorflow.core.protobuf import meta_graph_pb2, saved_model_pb2
 from nmt_export.session import BundleSession
 from nmt_export.signatures import INPUTS
 from nmt_export.warmup import sample_requests
-from nmt_model.contract import OK, TRUNCATED
 from nmt_model.errors import ModelError
+from nmt_model.translation.contract import OK, TRUNCATED
 from nmt_model.translation.options import EngineOptions
 
 # The tensorflow-text ops that we use. The stock server links them; plain libtensorflow does not.

@@ -7,7 +7,7 @@ import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
 from nmt_export.signatures import INPUTS
-from nmt_model.contract import BeamConfig
+from nmt_model.translation.contract import BeamConfig
 
 # Between them these take every branch of the text handling, whatever the language.
 _ROWS = [

@@ -11,7 +11,7 @@ import regex
 
 from nmt_model.data.lexicon import translation_counts
 from nmt_model.text.typography import SLOT
-from nmt_model.text.vocabulary import SLOT_COUNT, SLOT_PIECES
+from nmt_model.tokenization.vocabulary import SLOT_COUNT, SLOT_PIECES
 
 Pair = tuple[str, str]
 

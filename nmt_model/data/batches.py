@@ -12,7 +12,7 @@ import tensorflow as tf
 from nmt_model.config import Settings, TrainConfig
 from nmt_model.data.noise import Noise, lengths_of
 from nmt_model.data.prepared import ID_TYPE, Corpus, PreparedData, end_to_end, parse
-from nmt_model.text.vocabulary import BOS
+from nmt_model.tokenization.vocabulary import BOS
 
 _SHUFFLE_RECORDS = 20_000
 # Data is streamed in rounds, so that resuming has to skip part of one round at most.

@@ -10,10 +10,10 @@ import tensorflow as tf
 from nmt_model.data.augmentation import Pair, number_slots
 from nmt_model.text import strings
 from nmt_model.text.span_patterns import NUMBER, span_pattern
-from nmt_model.text.tokenizer import Tokenizer, respell
 from nmt_model.text.typography import SLOT, Typography, tidy_spaces
-from nmt_model.text.vocabulary import SLOT_PIECES, Vocabulary
-from nmt_model.text.word_marks import add_marks
+from nmt_model.tokenization.tokenizer import Tokenizer, respell
+from nmt_model.tokenization.vocabulary import SLOT_PIECES, Vocabulary
+from nmt_model.tokenization.word_marks import add_marks
 
 _SLOT = regex.compile(SLOT)
 _NUMBER = regex.compile(NUMBER)

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from nmt_model.config import TrainConfig
-from nmt_model.text.vocabulary import EOS, PAD, Vocabulary
+from nmt_model.tokenization.vocabulary import EOS, PAD, Vocabulary
 
 # The end of a run sees targets only as it will have to write them.
 NOISY_SHARE = 0.75

@@ -16,10 +16,15 @@ from nmt_model.data.shards import ShardWriter
 from nmt_model.data.sources import Sources
 from nmt_model.data.splitting import Spool, clean_and_split
 from nmt_model.errors import ConfigError, CorpusError
-from nmt_model.storage import new_folder, scratch_folder, write_manifest
+from nmt_model.storage.folders import new_folder, scratch_folder, write_manifest
 from nmt_model.text.language_pair import LanguagePair
-from nmt_model.text.vocabulary import FIRST_LEARNED, MARKS, choose_alphabet, train_vocabulary
 from nmt_model.text.word_forms import learn_word_forms
+from nmt_model.tokenization.vocabulary import (
+    FIRST_LEARNED,
+    MARKS,
+    choose_alphabet,
+    train_vocabulary,
+)
 
 _SAMPLE_BYTES = 40_000_000
 _SAMPLE_PAIRS = 300_000

@@ -11,9 +11,9 @@ import numpy as np
 import tensorflow as tf
 
 from nmt_model.data.augmentation import Pair
-from nmt_model.storage import read_manifest
+from nmt_model.storage.folders import read_manifest
 from nmt_model.text.language_pair import LanguagePair
-from nmt_model.text.vocabulary import EOS
+from nmt_model.tokenization.vocabulary import EOS
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "prepared.json"

@@ -14,8 +14,8 @@ from nmt_model.data.cleaning import OVER_LONG
 from nmt_model.data.encoding import PairEncoder, PairMasker, in_blocks
 from nmt_model.data.prepared import Corpus, serialize, stored_pairs, write_pairs
 from nmt_model.data.splitting import Spool
-from nmt_model.file_errors import as_os_errors
-from nmt_model.text.vocabulary import Vocabulary
+from nmt_model.runtime.file_errors import as_os_errors
+from nmt_model.tokenization.vocabulary import Vocabulary
 
 _SHARD_PAIRS = 50_000
 

@@ -13,7 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from nmt_model.config import ModelConfig
-from nmt_model.graphs import column, places, without_onednn
+from nmt_model.runtime.graphs import column, places, without_onednn
 from nmt_model.search.interface import IMPOSSIBLE, Grid
 
 Weights = dict[str, tf.Tensor]

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from keras import ops
 
-from nmt_model.text.vocabulary import PAD
+from nmt_model.tokenization.vocabulary import PAD
 
 Tensor = Any  # whatever the Keras backend computes with
 

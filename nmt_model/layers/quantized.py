@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from nmt_model.config import ModelConfig
 from nmt_model.layers.inference import FoldedTransformer, Weights
-from nmt_model.text.vocabulary import EOS, FIRST_LEARNED, PAD
+from nmt_model.tokenization.vocabulary import EOS, FIRST_LEARNED, PAD
 
 _SAMPLES, _LONGEST_SAMPLE = 128, 32
 _TINY = 1e-6

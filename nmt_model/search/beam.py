@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import column, count, loop, places, take, when
+from nmt_model.runtime.graphs import column, count, loop, places, take, when
 from nmt_model.search.interface import (
     IMPOSSIBLE,
     LEAST_POSSIBLE,
@@ -15,7 +15,7 @@ from nmt_model.search.interface import (
     length_penalty,
 )
 from nmt_model.search.ranking import best_tokens
-from nmt_model.text.vocabulary import BOS, EOS
+from nmt_model.tokenization.vocabulary import BOS, EOS
 
 # When pruning, a prefix must be able to beat a finished hypothesis within this many more tokens.
 _LOOKAHEAD = 3

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import column, count, loop, places, take
+from nmt_model.runtime.graphs import column, count, loop, places, take
 from nmt_model.search.interface import Found, Problem, in_rounds, length_penalty
-from nmt_model.text.vocabulary import BOS, EOS, PAD
+from nmt_model.tokenization.vocabulary import BOS, EOS, PAD
 
 # (log-probabilities [B, V], position, each row's place in the batch) -> chosen ones, ids [B, 1]
 _Choose = Callable[[tf.Tensor, tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import loop
+from nmt_model.runtime.graphs import loop
 
 IMPOSSIBLE = -1e30
 # Sums of a few hundred ordinary log-probabilities stay far above this.

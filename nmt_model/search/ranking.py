@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from nmt_model.graphs import column
+from nmt_model.runtime.graphs import column
 
 # The number of logits in a row must be a multiple of this.
 BLOCK = 32

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nmt_model.text.vocabulary import BOS, EOS
+from nmt_model.tokenization.vocabulary import BOS, EOS
 
 # The next token's logits [V] after a prefix that starts with <bos>.
 NextLogits = Callable[[list[int]], np.ndarray]

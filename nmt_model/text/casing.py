@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import when
+from nmt_model.runtime.graphs import when
 from nmt_model.text import strings
 from nmt_model.text.language_data import word_list
 from nmt_model.text.language_pair import LanguagePair

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import column, places, when
+from nmt_model.runtime.graphs import column, places, when
 from nmt_model.text import edges, strings
 from nmt_model.text.casing import Case, Casing, restore_case
 from nmt_model.text.language_pair import LanguagePair
@@ -13,9 +13,9 @@ from nmt_model.text.parts import Parts, make_parts
 from nmt_model.text.sentences import SentenceSplitter
 from nmt_model.text.spans import SpanFinder, restore_spans
 from nmt_model.text.strings import Pieces
-from nmt_model.text.tokenizer import respell
 from nmt_model.text.typography import SLOT, Typography, tidy_spaces
-from nmt_model.text.vocabulary import SLOT_PIECES
+from nmt_model.tokenization.tokenizer import respell
+from nmt_model.tokenization.vocabulary import SLOT_PIECES
 
 Tokenize = Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import when
+from nmt_model.runtime.graphs import when
 from nmt_model.text import strings
 from nmt_model.text.sentences import STOPS, WIDE_STOPS
 from nmt_model.text.strings import CUT

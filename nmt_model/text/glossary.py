@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import tensorflow as tf
 
 from nmt_model.errors import ConfigError
-from nmt_model.graphs import places
+from nmt_model.runtime.graphs import places
 from nmt_model.text import strings
 from nmt_model.text.span_patterns import OPAQUE
 from nmt_model.text.strings import CUT, Pieces

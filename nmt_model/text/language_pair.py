@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from nmt_model.model_files import VOCABULARY, WORD_FORMS
-from nmt_model.text.vocabulary import Vocabulary
+from nmt_model.storage.model_files import VOCABULARY, WORD_FORMS
+from nmt_model.tokenization.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import column, owners, places, when
-from nmt_model.text.vocabulary import (
+from nmt_model.runtime.graphs import column, owners, places, when
+from nmt_model.tokenization.vocabulary import (
     CAPITAL,
     EOS,
     FIRST_BYTE,

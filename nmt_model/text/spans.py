@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import column, places, when
+from nmt_model.runtime.graphs import column, places, when
 from nmt_model.text import markers, strings
 from nmt_model.text.glossary import Glossary
 from nmt_model.text.span_patterns import (

@@ -4,9 +4,9 @@ import unicodedata
 
 import tensorflow as tf
 
-from nmt_model.graphs import when
+from nmt_model.runtime.graphs import when
 from nmt_model.text import strings
-from nmt_model.text.vocabulary import SLOT_PIECES
+from nmt_model.tokenization.vocabulary import SLOT_PIECES
 
 SPACE = r"\s\v\p{Z}\x{85}"
 INVISIBLE = "\u00ad\u200b\u2060\ufeff"

@@ -8,7 +8,7 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from nmt_model.storage import replacing
+from nmt_model.storage.folders import replacing
 
 
 @dataclass

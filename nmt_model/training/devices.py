@@ -7,7 +7,7 @@ from pathlib import Path
 import tensorflow as tf
 
 from nmt_model.config import TrainConfig
-from nmt_model.runtime import usable_cores
+from nmt_model.runtime.process import usable_cores
 
 
 def choose_strategy() -> tf.distribute.Strategy:

@@ -15,11 +15,11 @@ from tqdm import tqdm
 from nmt_model.config import TrainConfig
 from nmt_model.data.augmentation import Pair
 from nmt_model.layers.transformer import Transformer
-from nmt_model.metrics import make_metrics
 from nmt_model.model import Model
-from nmt_model.storage import replacing
+from nmt_model.storage.folders import replacing
 from nmt_model.text.language_pair import LanguagePair
 from nmt_model.training.checkpoint import Progress
+from nmt_model.training.metrics import make_metrics
 from nmt_model.translation.engine import Engine
 from nmt_model.translation.options import EngineOptions
 

@@ -8,7 +8,7 @@ from nmt_model.config import TrainConfig
 from nmt_model.layers.blocks import Dropout
 from nmt_model.layers.layout import Layout, Tensor
 from nmt_model.layers.transformer import Transformer
-from nmt_model.text.vocabulary import PAD
+from nmt_model.tokenization.vocabulary import PAD
 
 
 def summed_loss(

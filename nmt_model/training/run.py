@@ -9,15 +9,15 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from nmt_model import model_files
 from nmt_model.config import DataConfig, ModelConfig, Settings, differences
 from nmt_model.data.preparation import describe_origin, prepare
 from nmt_model.data.prepared import PreparedData
 from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError, NmtError, TrainingError
-from nmt_model.file_errors import as_os_errors
 from nmt_model.layers.transformer import Transformer
 from nmt_model.model import Model
+from nmt_model.runtime.file_errors import as_os_errors
+from nmt_model.storage.folders import model_files
 from nmt_model.text.language_pair import LanguagePair
 from nmt_model.training.devices import any_worker, choose_strategy, dtype_policy, is_chief
 from nmt_model.training.evaluation import DevEvaluator

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from nmt_model.config import differences
 from nmt_model.errors import ModelError, TrainingError
-from nmt_model.storage import read_manifest, require_unused, write_manifest
+from nmt_model.storage.folders import read_manifest, require_unused, write_manifest
 
 FORMAT_VERSION = 1  # of the checkpoint too
 

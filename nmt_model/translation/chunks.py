@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import count, loop, on_one_thread, take
+from nmt_model.runtime.graphs import count, loop, on_one_thread, take
 
 _CHUNK_TOKENS = 1536  # above the longest part that any model takes
 # Fewer hypotheses wait on reading the weights; more pool too many columns for the cache.

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.graphs import column, when
 from nmt_model.layers.inference import FoldedTransformer
+from nmt_model.runtime.graphs import column, when
 from nmt_model.search.greedy import forced_log_probabilities
 from nmt_model.search.interface import Found, Grid, Problem
-from nmt_model.search.rules import with_rules
 from nmt_model.text import strings
 from nmt_model.text.parts import is_slot
-from nmt_model.text.tokenizer import detokenize
-from nmt_model.text.vocabulary import EOS, Vocabulary
+from nmt_model.tokenization.tokenizer import detokenize
+from nmt_model.tokenization.vocabulary import EOS, Vocabulary
+from nmt_model.translation.rules import with_rules
 from nmt_model.translation.shortlist import Columns, Shortlist
 
 _CAP_FACTOR, _CAP_EXTRA = 2, 10

@@ -6,22 +6,21 @@ from typing import Any
 
 import tensorflow as tf
 
-from nmt_model import contract
-from nmt_model.graphs import on_one_thread, take, without_onednn
 from nmt_model.layers.inference import FoldedTransformer, fold_weights
 from nmt_model.layers.quantized import QuantizedTransformer, quantize_encoder
 from nmt_model.model import Model
+from nmt_model.runtime.graphs import on_one_thread, take, without_onednn
 from nmt_model.search.beam import beam_search
 from nmt_model.search.greedy import greedy_search
 from nmt_model.search.interface import Found, Problem
 from nmt_model.text.documents import Document, DocumentProcessor
-from nmt_model.text.portable_tokenizer import PortableTokenizer
-from nmt_model.text.tokenizer import Tokenizer
-from nmt_model.translation import requests
-from nmt_model.translation.alignment import Pairs, align
+from nmt_model.tokenization.portable_bpe import PortableTokenizer
+from nmt_model.tokenization.tokenizer import Tokenizer
+from nmt_model.translation import contract, requests
 from nmt_model.translation.chunks import map_chunks
 from nmt_model.translation.decoder import Candidates, ChunkDecoder
 from nmt_model.translation.options import EngineOptions
+from nmt_model.translation.pairs import Pairs, align
 from nmt_model.translation.rows import assemble, rank_rows, with_alternatives
 from nmt_model.translation.shortlist import Shortlist, always_allowed
 

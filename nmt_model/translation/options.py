@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from nmt_model.config import Checked
-from nmt_model.contract import BeamConfig
 from nmt_model.errors import ConfigError
+from nmt_model.translation.contract import BeamConfig
 
 
 @dataclass(frozen=True)

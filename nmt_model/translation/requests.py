@@ -2,8 +2,8 @@
 
 import tensorflow as tf
 
-from nmt_model import contract
 from nmt_model.text.strings import valid_utf8
+from nmt_model.translation import contract
 
 
 def check_text(text: tf.Tensor) -> tf.Tensor:

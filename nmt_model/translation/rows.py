@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_model import contract
-from nmt_model.graphs import column
+from nmt_model.runtime.graphs import column
 from nmt_model.search.interface import IMPOSSIBLE, LEAST_POSSIBLE, Found
 from nmt_model.text.documents import Document, DocumentProcessor
+from nmt_model.translation import contract
 from nmt_model.translation.decoder import Candidates
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import tensorflow as tf
 
 from nmt_model.data.lexicon import translation_counts
-from nmt_model.graphs import places
+from nmt_model.runtime.graphs import places
 from nmt_model.search.interface import IMPOSSIBLE
 from nmt_model.search.ranking import BLOCK
-from nmt_model.text.vocabulary import EOS, FIRST_BYTE, FIRST_LEARNED, PAD
+from nmt_model.tokenization.vocabulary import EOS, FIRST_BYTE, FIRST_LEARNED, PAD
 
 _CANDIDATES = 128
 _FREQUENT = 512

@@ -8,7 +8,7 @@ import tensorflow as tf
 import results
 from nmt_model.data.encoding import PairMasker
 from nmt_model.data.prepared import PreparedData
-from nmt_model.text.tokenizer import detokenize
+from nmt_model.tokenization.tokenizer import detokenize
 from nmt_model.training.evaluation import text_scores, write_history
 from nmt_model.training.run import with_shortlist
 

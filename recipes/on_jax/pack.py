@@ -13,7 +13,7 @@ from nmt_model.data.prepared import (
     PreparedData,
     end_to_end,
 )
-from nmt_model.storage import new_folder
+from nmt_model.storage.folders import new_folder
 
 
 def pack(data: PreparedData, output: Path) -> None:

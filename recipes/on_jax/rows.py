@@ -14,8 +14,8 @@ from keras import ops
 from nmt_model.config import Settings
 from nmt_model.data.noise import Noise, lengths_of, spread
 from nmt_model.layers.layout import HIDDEN, Layout, Tensor
-from nmt_model.model_files import VOCABULARY
-from nmt_model.text.vocabulary import BOS, EOS, Vocabulary
+from nmt_model.storage.model_files import VOCABULARY
+from nmt_model.tokenization.vocabulary import BOS, EOS, Vocabulary
 
 _EPOCHS_AHEAD = 2
 

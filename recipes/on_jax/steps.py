@@ -12,7 +12,7 @@ from nmt_model.config import TrainConfig
 from nmt_model.layers.blocks import Dropout
 from nmt_model.layers.layout import Layout
 from nmt_model.layers.transformer import Transformer
-from nmt_model.text.vocabulary import BOS, EOS, PAD
+from nmt_model.tokenization.vocabulary import BOS, EOS, PAD
 from nmt_model.training.loss import summed_loss
 from nmt_model.training.optimizers import MAX_GRADIENT_NORM, make_optimizer
 from rows import layouts

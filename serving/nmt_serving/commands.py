@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from nmt_export.cache import bundle_for
-from nmt_model import contract
 from nmt_model.commands import add_corpus_options, sources_from
 from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError, CorpusError
-from nmt_model.storage import replacing
+from nmt_model.storage.folders import replacing
+from nmt_model.translation import contract
 from nmt_serving.endpoint import Patience
 from nmt_serving.lines import line_batches, with_code_blocks
 from nmt_serving.server import add_serve_verb

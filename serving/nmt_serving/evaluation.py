@@ -6,7 +6,7 @@ from typing import Any
 from sacrebleu import CHRF
 from sacrebleu.significance import PairedTest
 
-from nmt_model.metrics import make_metrics
+from nmt_model.training.metrics import make_metrics
 
 _LENGTH_BANDS = ((0, 5), (6, 10), (11, 20), (21, 40), (41, None))
 

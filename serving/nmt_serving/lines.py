@@ -5,8 +5,8 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 
-from nmt_model.contract import MAX_ROW_BYTES
 from nmt_model.errors import CorpusError
+from nmt_model.translation.contract import MAX_ROW_BYTES
 
 _READ_BYTES = 1 << 18
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)

@@ -12,7 +12,7 @@ from typing import Any
 
 from nmt_export import bundle_files
 from nmt_model.errors import ModelError, ServerError
-from nmt_model.runtime import usable_cores
+from nmt_model.runtime.process import usable_cores
 from nmt_serving.endpoint import model_path
 from nmt_serving.server_command import (
     SERVER_PROGRAM,

@@ -8,9 +8,9 @@ from types import TracebackType
 from typing import Any
 
 from nmt_export.cache import bundle_for
-from nmt_model import contract
-from nmt_model.contract import BeamConfig
 from nmt_model.errors import ServerError
+from nmt_model.translation import contract
+from nmt_model.translation.contract import BeamConfig
 from nmt_serving.backend import Backend
 from nmt_serving.endpoint import Endpoint, Patience, Tls
 

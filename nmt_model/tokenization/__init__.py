@@ -1,0 +1,1 @@
+"""Vocabularies, and the graphs that turn text into their ids and back."""

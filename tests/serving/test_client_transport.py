@@ -1,0 +1,221 @@
+"""Addresses, request sizes, retries, errors and TLS, against a stand-in that echoes its rows."""
+
+import base64
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+import trustme
+from grpc import StatusCode
+
+from nmt_model.errors import ConfigError, ServerError
+from nmt_model.translation import contract
+from nmt_serving import Translation, Translator, remote
+from nmt_serving.endpoint import Endpoint, Tls
+from support.servers import ROUTES, free_ports
+from support.stand_in import bundle_model, http_server, serve
+from support.stand_in_batcher import StatusError
+
+FLOAT32_TENTH = 0.10000000149011612
+HELLO = [Translation("Hello", FLOAT32_TENTH, "ok")]
+every_route = pytest.mark.parametrize("route", ROUTES)
+
+
+def echo(signature, inputs):
+    texts = [row.replace(b"huge", b"x" * 5_000_000) for row in inputs["text"]]
+    size = len(texts)
+    return {"translation": texts, "score": [FLOAT32_TENTH] * size, "status": [b"ok"] * size}
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(remote, "_FIRST_PAUSE_SECONDS", 0.001)
+
+
+@pytest.fixture
+def model(bundle):
+    with bundle_model(bundle, echo) as echoing:
+        yield echoing
+
+
+@pytest.fixture(params=ROUTES)
+def url(request, model):
+    with serve(model) as urls:
+        yield urls[request.param]
+
+
+def greedy(url, texts=("Hello",), **options):
+    with Translator.connect(url, **options) as translator:
+        return translator.greedy(texts)
+
+
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("http://h:8501", "http://h:8501/v1/models/nmt"),
+        ("https://h/", "https://h:443/v1/models/nmt"),
+        ("grpc://[::1]", "grpc://[::1]:8500/v1/models/nmt"),
+        ("grpcs://h:9/v1/models/es/versions/007", "grpcs://h:9/v1/models/es/versions/7"),
+        ("http://h:9/v1/models/es/labels/new:predict", "http://h:9/v1/models/es/labels/new"),
+        ("https://me:secret@h:9/api/mt", "https://h:9/api/mt/v1/models/nmt"),
+    ],
+)
+def test_urls_are_completed(url, expected):
+    assert Endpoint.parse(url, None, None, Tls(), {}).url == expected
+
+
+@pytest.mark.parametrize(
+    ("url", "options", "cause"),
+    [
+        ("localhost:8501", {}, "HOST:PORT"),
+        ("ftp://localhost", {}, "HOST:PORT"),
+        ("http://", {}, "HOST:PORT"),
+        ("http://localhost/v1/models/nmt/versions/new", {}, "NUMBER"),
+        ("http://localhost/?model=nmt", {}, "HOST:PORT"),
+        ("http://localhost:port", {}, "malformed"),
+        ("grpc://localhost/nmt", {}, "cannot hold the path /nmt"),
+        ("http://localhost", {"version": -1}, "version"),
+        ("http://localhost", {"timeout": 0}, "timeout"),
+        ("http://localhost", {"retries": -1}, "retries"),
+        ("http://localhost", {"ca_file": __file__}, "need https://"),
+        ("https://localhost", {"ca_file": "absent.pem"}, "absent.pem"),
+        ("https://localhost", {"cert_file": __file__}, "both"),
+    ],
+)
+def test_bad_settings_are_refused_before_anything_is_sent(url, options, cause):
+    with pytest.raises(ConfigError, match=cause):
+        Translator.connect(url, **options)
+
+
+def test_keywords_replace_the_model_and_version_of_the_url(url, model):
+    model.name, model.labels = "en→es 100%?", ["new#1"]
+    assert greedy(f"{url}/v1/models/old/versions/9", model=model.name, version="new#1") == HELLO
+    assert model.requests[0][:2] == (model.name, "new#1")
+
+
+def test_headers_and_a_login_reach_the_server(url, model):
+    greedy(url.replace("://", "://me:p%40ss@"), headers={"X-Team": "docs"})
+    headers = model.requests[0].headers
+    assert headers["authorization"] == f"Basic {base64.b64encode(b'me:p@ss').decode()}"
+    assert headers["x-team"] == "docs"
+
+
+def test_jobs_are_cut_by_rows_and_by_bytes(url, model):
+    texts = [str(n) for n in range(600)] + [f"{n:999}" for n in range(100)] + ["a" * 90_000, "b"]
+    assert [result.text for result in greedy(url, texts)] == texts
+    requests = [request.inputs["text"] for request in model.requests]
+    assert max(map(len, requests)) == contract.MAX_SERVER_ROWS
+    assert all(len(rows) == 1 or sum(map(len, rows)) <= 30_000 for rows in requests)
+    assert len(requests) < 15
+
+
+def test_a_reply_may_pass_four_mebibytes(url):
+    assert len(greedy(url, ["huge"])[0].text) == 5_000_000
+
+
+@pytest.mark.parametrize("code", [StatusCode.UNAVAILABLE, StatusCode.RESOURCE_EXHAUSTED])
+def test_a_request_that_was_turned_away_is_sent_again(url, model, code):
+    model.faults = [StatusError(code, "queue is full")] * 5
+    with pytest.raises(ServerError, match=r"overloaded \(tried 3 times\): queue is full"):
+        greedy(url, retries=2)
+    assert greedy(url, retries=2) == HELLO
+    assert len(model.requests) == 6
+
+
+@pytest.mark.parametrize(
+    ("code", "meaning"),
+    [
+        (StatusCode.INVALID_ARGUMENT, "refused the request"),
+        (StatusCode.UNAUTHENTICATED, "denied access"),
+        (StatusCode.NOT_FOUND, "is not served; check the model's name and version"),
+        (StatusCode.DEADLINE_EXCEEDED, "did not answer in time"),
+        (StatusCode.INTERNAL, "failed"),
+    ],
+)
+def test_other_errors_are_explained_on_one_line_and_not_retried(url, model, code, meaning):
+    model.faults = [StatusError(code, "the cause\n\tand more")]
+    with pytest.raises(ServerError) as caught:
+        greedy(url)
+    assert str(caught.value) == f"{url}/v1/models/nmt {meaning}: the cause and more"
+    assert len(model.requests) == 1
+
+
+def test_a_slow_server_times_out_and_is_not_asked_again(url, model):
+    model.delay = 2
+    with pytest.raises(ServerError, match="did not answer in time: "):
+        greedy(url, timeout=0.3)
+    assert len(model.requests) <= 1
+
+
+@every_route
+def test_an_absent_server_is_named_without_the_password(route):
+    (port,) = free_ports(1)
+    with pytest.raises(ServerError, match=rf"^{route}://127.0.0.1:{port}/.* unreachable.*refused"):
+        greedy(f"{route}://me:secret@127.0.0.1:{port}")
+
+
+def test_the_command_line_reports_an_absent_model_in_one_line(nmt, model):
+    with serve(model) as urls:
+        done = nmt("translate", "Hi", "--server", f"{urls['http']}/v1/models/other")
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert "other is not served" in done.stderr
+
+
+class RawReply(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["content-length"]))
+        with suppress(OSError):
+            self.wfile.write(self.server.reply)
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (b"HTTP/1.0 200 OK\r\n\r\n<html>Welcome</html>", "did not answer as TensorFlow Serving"),
+        (b'HTTP/1.0 200 OK\r\n\r\n{"outputs": [0.5]}', "did not answer as TensorFlow Serving"),
+        (b'HTTP/1.0 200 OK\r\n\r\n{"outputs": {"translation": []}}', "one 'translation' for each"),
+        (b"HTTP/1.0 502 Bad Gateway\r\n\r\n<html>", r"tried 4 times\): HTTP 502 Bad Gateway"),
+        (b"HTTP/1.0 307 Moved\r\nLocation: /elsewhere\r\n\r\n", "failed: HTTP 307"),
+        (b"HTTP/1.0 200 OK\r\nContent-Length: 99\r\n\r\n{", "tried 4 times"),
+        (b"", "tried 4 times"),
+    ],
+)
+def test_replies_from_something_else_are_clear_errors(reply, cause):
+    with http_server(RawReply, reply=reply) as port, pytest.raises(ServerError, match=cause):
+        greedy(f"http://127.0.0.1:{port}")
+
+
+@pytest.fixture
+def authority(tmp_path):
+    created = trustme.CA()
+    created.cert_pem.write_to_path(tmp_path / "ca.pem")
+    return created
+
+
+@every_route
+def test_tls_checks_the_server(route, model, authority, tmp_path):
+    with serve(model, authority) as urls:
+        assert greedy(urls[route], ca_file=tmp_path / "ca.pem") == HELLO
+        with pytest.raises(ServerError, match="CERTIFICATE_VERIFY_FAILED"):
+            greedy(urls[route])
+    assert len(model.requests) == 1
+
+
+@every_route
+def test_tls_can_identify_the_client(route, model, authority, tmp_path):
+    identity = authority.issue_cert("client.example")
+    files = {name: tmp_path / f"{name}.pem" for name in ("cert_file", "key_file")}
+    identity.cert_chain_pems[0].write_to_path(files["cert_file"])
+    identity.private_key_pem.write_to_path(files["key_file"])
+    with serve(model, authority, checks_clients=True) as urls:
+        assert greedy(urls[route], ca_file=tmp_path / "ca.pem", **files) == HELLO
+        with pytest.raises(ServerError):
+            greedy(urls[route], ca_file=tmp_path / "ca.pem")
+
+
+def test_the_command_line_takes_an_authority_and_a_timeout(nmt, model, authority, tmp_path):
+    with serve(model, authority) as urls:
+        command = "translate", "Hello", "--server", urls["http"], "--ca-file", tmp_path / "ca.pem"
+        assert nmt(*command).stdout == "Hello\n"
+        model.delay = 2
+        assert "waited 0.3 s" in nmt(*command, "--timeout", 0.3).stderr

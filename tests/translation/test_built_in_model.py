@@ -1,0 +1,152 @@
+"""What the built-in model's bundle makes of ordinary text."""
+
+import random
+import re
+import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from nmt_model.storage.folders import model_files
+from nmt_serving import Translator
+
+SENTENCES = [
+    f"{who} {what} {when}."
+    for who in ("We", "The children", "My two sisters", "Ana and 12 friends")
+    for what in ("eat fish", "want to read this old book", "paid 1500 euros for the house")
+    for when in ("today", "on Monday", "when it rains and nobody else is at home")
+]
+
+
+@pytest.fixture(params=["greedy", "beam"])
+def translate(request, translator):
+    return lambda text: getattr(translator, request.param)([text])[0].text
+
+
+def test_it_fits_in_the_package():
+    assert sum(path.stat().st_size for path in model_files.BUILT_IN.iterdir()) < 25_000_000
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("I want to go to the library.", "Quiero ir a la biblioteca."),
+        ("  Thank you.\r\n\r\n\tGood night.\n", "  Gracias.\r\n\r\n\tBuenas noches.\n"),
+        ("THE CHILDREN ARE HERE.", "LOS NIÑOS ESTÁN AQUÍ."),
+        ("We Have A Dog", "Tenemos un perro"),
+        ("we have a dog", "tenemos un perro"),
+        ("spoon", "cuchara"),
+        ("Umbrella", "Paraguas"),
+        ("No, no, no.", "No, no, no."),
+        ("My number is 4800017736205.", "Mi número es 4800017736205."),
+        ("{name} is here.", "{name} está aquí."),
+        ("<p>I have a <b>dog</b>.</p>", "<p>Tengo un <b>perro</b>.</p>"),
+    ],
+)
+def test_translations(translate, text, expected):
+    assert translate(text) == expected
+
+
+@pytest.mark.parametrize("name", ["Sarah", "James", "María", "Carlos García"])
+def test_a_name_on_its_own_line_is_copied(translate, name):
+    assert translate(name) == name
+
+
+def test_a_paragraph_is_its_sentences(translate):
+    sentences = ["Dr. Vega and J. Ruiz paid 3.50 euros.", "We are late!", "Can you call Ana?"]
+    assert translate(" ".join(sentences)) == " ".join(map(translate, sentences))
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        '"{} {}"',
+        "({} {})",
+        "<b>{}</b><i>{}</i>",
+        "-{}&nbsp;{}",
+        r"{}\n{}",
+        "<i>- {}\n- {}</i>",
+    ],
+)
+def test_punctuation_around_sentences_stays(translate, template):
+    sentences = ["Go home.", "It is late."]
+    translations = [translate(sentence) for sentence in sentences]
+    assert translate(template.format(*sentences)) == template.format(*translations)
+
+
+@pytest.mark.parametrize("ending", [",", "...", ":", " --"])
+def test_a_sentence_that_trails_off_still_does(translate, ending):
+    assert re.fullmatch(rf".*\w{re.escape(ending)}", translate(f"Please wait{ending}"))
+
+
+def test_a_shouted_word_is_understood(translate):
+    assert translate("I am NOT happy.") == translate("I am not happy.")
+    assert translate("They told US.") != translate("They told us.")
+
+
+def test_typography_makes_no_difference(translate):
+    typed = unicodedata.normalize("NFD", "José didn’t say\u00a0“hello”\u200b.")
+    assert translate(typed) == translate('José didn\'t say "hello".')
+
+
+def test_no_full_stop_is_added(translator):
+    results = translator.beam([sentence[:-1] for sentence in SENTENCES])
+    assert not any(result.text.endswith(".") for result in results)
+
+
+@pytest.mark.parametrize("signature", ["greedy", "beam"])
+def test_a_row_is_the_same_alone_in_any_batch_and_among_other_callers(translator, signature):
+    search = getattr(translator, signature)
+    alone = {text: search([text])[0] for text in SENTENCES}
+    batches = [random.Random(size).choices(SENTENCES, k=size) for size in (2, 9, 20, 33, 50, 300)]
+    with ThreadPoolExecutor(6) as pool:
+        for batch, results in zip(batches, pool.map(search, batches), strict=True):
+            assert [r.text for r in results] == [alone[text].text for text in batch]
+            assert [r.score for r in results] == pytest.approx(
+                [alone[t].score for t in batch], abs=1e-3
+            )
+
+
+def test_nbest_starts_with_the_beam_result_and_has_no_repeats(translator):
+    for best, row in zip(translator.beam(SENTENCES), translator.nbest(SENTENCES), strict=True):
+        assert (row[0].text, row[0].score) == (best.text, pytest.approx(best.score, abs=1e-3))
+        assert len({entry.text for entry in row}) == len(row) > 1
+
+
+def test_score_prefers_the_right_translation_and_adds_up_sentences(translator):
+    sources = [
+        "I have {n} dogs.",
+        "I have {n} dogs.",
+        "Good night.",
+        "I have {n} dogs. Good night.",
+    ]
+    targets = [
+        "Tengo {n} perros.",
+        "Ella come {n} pan.",
+        "Buenas noches.",
+        "Tengo {n} perros. Buenas noches.",
+    ]
+    right, wrong, second, both = translator.score(sources, targets)
+    assert wrong.log_probability + 5 < right.log_probability < 0
+    assert both.log_probability == pytest.approx(
+        right.log_probability + second.log_probability, abs=1e-3
+    )
+    assert both.tokens == right.tokens + second.tokens
+
+
+def test_score_takes_any_lengths(translator):
+    long = "the dog and " * 300
+    results = translator.score([long, "", "Hi.", long], ["Sí.", "Hola.", "", long])
+    assert all(result.status == "ok" and result.log_probability < 0 for result in results)
+    assert results[3].tokens >= 900
+
+
+def test_the_portable_bundle_translates_the_same(translator, portable_bundle):
+    texts = [*SENTENCES, "I won! 🎉 Call Łukasz.", "", "WHERE IS <b>IT</b>?"]
+    portable = Translator.load(portable_bundle)
+    assert [r.text for r in portable.beam(texts)] == [r.text for r in translator.beam(texts)]
+
+
+def test_one_text_instead_of_a_list_is_refused(translator):
+    with pytest.raises(TypeError, match="list of texts"):
+        translator.beam("Good night.")
