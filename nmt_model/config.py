@@ -51,25 +51,50 @@ class Checked:
 
 @dataclass(frozen=True)
 class ModelConfig(Checked):
+    """The spec of a network: all that varies between ours and imported ones."""
+
     width: int = bounded(256, 8)
     feed_forward: int = bounded(1024, 8)
     heads: int = bounded(4, 1)
     encoder_layers: int = bounded(4, 1)
     decoder_layers: int = bounded(2, 1)
-    # One key and value head in the decoder's self-attention keeps its cache small.
+    # The decoder's self-attention shares `key_heads` keys and values, which keeps its cache small.
     multi_query: bool = True
     norm: Literal["pre", "post"] = "pre"
     dropout: float = bounded(0.1, 0, 0.9)
     max_length: int = bounded(128, 32, 1024)
+    key_heads: int = bounded(1, 1)
+    head_size: int | None = bounded(None, 1)  # None divides the width among the heads
+    norm_kind: Literal["rms", "layer"] = "rms"
+    norm_gain: bool = False  # the decoder's final norm always has one
+    norm_epsilon: float = bounded(1e-6, 0, 1e-2)
+    final_norm: bool = True
+    biases: bool = False  # in dense layers, layer norms and the logits
+    activation: Literal["relu", "swish", "gelu", "gelu_tanh"] = "relu"
+    gated: bool = False
+    # Sines alternate with cosines, or fill the first half; or attention is biased by distance.
+    positions: Literal["sine", "sine_halves", "relative"] = "sine"
+    relative_buckets: int = bounded(32, 4)
+    relative_distance: int = bounded(128, 4)
+    scale_embeddings: bool = True  # by the root of the width
+    scale_queries: bool = True  # by the inverse root of the head size
+    scale_logits: bool = False  # by the inverse root of the width
+    tied_output: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.width % self.heads:
+        if self.head_size is None and self.width % self.heads:
             raise ConfigError(f"width {self.width} is not a multiple of heads {self.heads}")
+        if self.heads % self.key_heads:
+            raise ConfigError(f"heads {self.heads} is not a multiple of key_heads {self.key_heads}")
 
     @property
-    def head_size(self) -> int:
-        return self.width // self.heads
+    def head_width(self) -> int:
+        return self.head_size or self.width // self.heads
+
+    @property
+    def decoder_key_heads(self) -> int:
+        return self.key_heads if self.multi_query else self.heads
 
     @property
     def max_output_length(self) -> int:

@@ -1,16 +1,22 @@
 """A model as it is stored: a folder of configuration, vocabulary and Keras weights."""
 
 import dataclasses
-from dataclasses import dataclass
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
+import h5py
 import numpy as np
 
 from nmt_model.config import ModelConfig
 from nmt_model.errors import ModelError, NmtError
+from nmt_model.importers.locate import locate
 from nmt_model.layers.transformer import Transformer
-from nmt_model.storage.folders import model_files, new_folder, replacing, write_manifest
+from nmt_model.storage import format_1, model_files
+from nmt_model.storage.folders import new_folder, replacing, write_manifest
 from nmt_model.text.language_pair import LanguagePair
 
 
@@ -20,6 +26,18 @@ class Model:
     languages: LanguagePair
     # [V, C] ids that each source piece is likely to translate to; see `learn_shortlist`.
     shortlist: np.ndarray | None = None
+    # Of imported weights: their name, revision and licence.
+    origin: dict[str, Any] = field(default_factory=dict)
+
+    def generate(self, texts: Iterable[str], search: str = "beam") -> list[str]:
+        """Translate with the network's present weights, by `beam` or `greedy` search."""
+        return self._generator(texts, search)
+
+    @functools.cached_property
+    def _generator(self) -> Callable[[Iterable[str], str], list[str]]:
+        from nmt_model.translation.generation import Generator  # the JAX backend has no TensorFlow
+
+        return Generator(self)
 
     def save(self, folder: str | Path, precision: str = "float32") -> None:
         """Write a new folder. float16 halves its size."""
@@ -28,37 +46,69 @@ class Model:
 
     def write(self, folder: Path, precision: str) -> None:
         """Replace the model in `folder`, of the same shape, so that it is whole at every moment."""
-        stored = Transformer(self.network.config, self.network.vocabulary_size, dtype=precision)
-        stored.set_weights(self.network.get_weights())
-        with replacing(folder / model_files.WEIGHTS) as partial:
-            # HDF5 fails messily on a full disk, so find out first that there is room.
-            partial.write_bytes(bytes(sum(array.nbytes + 8192 for array in stored.get_weights())))
-            stored.save_weights(partial)
-        if (folder / model_files.MANIFEST).exists():
-            return
-        self.languages.save(folder)
-        if self.shortlist is not None:
-            np.savez_compressed(folder / model_files.SHORTLIST, ids=self.shortlist)
+        names = [*self.languages.files(), *[model_files.SHORTLIST] * (self.shortlist is not None)]
+        weights = folder / model_files.WEIGHTS
+        is_replacing = (folder / model_files.MANIFEST).exists()
+        if not is_replacing:
+            self.languages.save(folder)
+            if self.shortlist is not None:
+                np.savez_compressed(folder / model_files.SHORTLIST, ids=self.shortlist)
+        present = [folder / name for name in names if (folder / name).exists()]
+        checksums = {path.name: [model_files.checksum(path)] for path in present}
+        with replacing(weights) as partial:
+            self._write_weights(partial, precision)
+            latest = model_files.checksum(partial)
+            if is_replacing:
+                both = [model_files.checksum(weights), latest]
+                self._write_manifest(folder, {**checksums, weights.name: both})
+        self._write_manifest(folder, {**checksums, weights.name: [latest]})
+
+    def _write_weights(self, path: Path, precision: str) -> None:
+        stored = self.network
+        if stored.variable_dtype != precision or stored.compiled:
+            stored = Transformer(stored.config, stored.vocabulary_size, dtype=precision)
+            stored.set_named_weights(self.network.named_weights())
+        # HDF5 fails messily on a full disk, so find out first that there is room.
+        size = stored.count_params() * np.dtype(precision).itemsize + 16384 * len(stored.weights)
+        path.write_bytes(bytes(size))
+        stored.save_weights(path)
+
+    def _write_manifest(self, folder: Path, checksums: dict[str, list[str]]) -> None:
         manifest = {
             "source": self.languages.source,
             "target": self.languages.target,
             "model": dataclasses.asdict(self.network.config),
+            "origin": self.origin,
+            "checksums": checksums,
         }
         write_manifest(folder / model_files.MANIFEST, model_files.FORMAT_VERSION, manifest)
 
     @classmethod
-    def load(cls, folder: str | Path = model_files.BUILT_IN) -> "Model":
-        """Only JSON, text and arrays are read, so a model from a stranger cannot run code."""
-        folder = Path(folder)
+    def load(cls, name: str | Path | None = None) -> "Model":
+        """A folder, "built-in", or a checkpoint to import.
+
+        Only JSON, text and arrays are read, so a model from a stranger cannot run code.
+        """
+        folder = locate(name)
         manifest = model_files.describe(folder)
+        model_files.verify(folder, manifest)
         try:
             languages = LanguagePair.load(folder, manifest["source"], manifest["target"])
             config = ModelConfig(**manifest["model"])
             network = Transformer(config, len(languages.vocabulary), dtype="float32")
-            network.load_weights(folder / model_files.WEIGHTS)
+            _load_weights(network, folder / model_files.WEIGHTS)
             path = folder / model_files.SHORTLIST
             shortlist = np.load(path, allow_pickle=False)["ids"] if path.exists() else None
-        except (OSError, ValueError, KeyError, TypeError, NmtError, BadZipFile) as error:
+        except (OSError, EOFError, ValueError, KeyError, TypeError, NmtError, BadZipFile) as error:
             cause = str(error).partition("\n")[0]
             raise ModelError(f"{folder} holds a damaged model: {cause}") from error
-        return cls(network, languages, shortlist)
+        return cls(network, languages, shortlist, manifest.get("origin", {}))
+
+
+def _load_weights(network: Transformer, path: Path) -> None:
+    """The file itself tells its format, since a resumed run replaces it after the manifest."""
+    with h5py.File(path) as file:
+        if "encoder/block" in file:
+            network.set_named_weights(format_1.read_weights(network.config, file))
+            return
+    network.load_weights(path)

@@ -5,6 +5,7 @@ import os
 import sys
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 from filelock import FileLock
@@ -13,6 +14,9 @@ import nmt_model
 from nmt_export import bundle_files
 from nmt_model.importers.locate import locate
 from nmt_model.storage.folders import model_files
+
+if TYPE_CHECKING:
+    from nmt_export.session import BundleSession
 
 
 def cache_folder() -> Path:
@@ -44,3 +48,10 @@ def bundle_for(path: str | Path | None) -> Path:
         from nmt_export.export import export
 
         return export(path, base)
+
+
+def open_local(model: str | Path | None = None, **_: object) -> "BundleSession":
+    bundle = bundle_for(model)
+    from nmt_export.session import BundleSession  # TensorFlow, which a client does not need
+
+    return BundleSession(bundle)

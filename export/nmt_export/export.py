@@ -57,7 +57,7 @@ def _write(model: Model, folder: Path, options: EngineOptions) -> None:
     (folder / bundle_files.MANIFEST).parent.mkdir()
     write_warmup(folder / bundle_files.WARMUP, options.beam)
     (folder / bundle_files.BATCHING).write_text(batching_text())
-    digest = hashlib.sha256(model.languages.vocabulary.definition.encode())
+    digest = hashlib.sha256(model.languages.vocabulary.digest.encode())
     for array in weights.values():
         digest.update(array.tobytes())
     manifest = {

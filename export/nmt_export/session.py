@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.core.protobuf import config_pb2
-from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
 from nmt_export import bundle_files
 from nmt_export.server_settings import INTRA_OP_THREADS, inter_op_threads
 from nmt_model.errors import ModelError
+from nmt_model.runtime.private import session_callable, uses_onednn
 from nmt_model.runtime.process import usable_cores
 
 # A request with less text than this is not worth a second thread.
@@ -61,7 +60,7 @@ class BundleSession:
 
     def __init__(self, bundle: Path) -> None:
         self.manifest = bundle_files.describe(bundle)
-        if self.manifest["options"]["precision"] == "int8" and not IsMklEnabled():
+        if self.manifest["options"]["precision"] == "int8" and not uses_onednn():
             raise ModelError("an int8 bundle needs oneDNN, which this TensorFlow has turned off")
         if not self.manifest["options"]["portable"]:
             _load_text_ops()
@@ -79,13 +78,12 @@ class BundleSession:
         definition = self._signatures[signature]
         inputs, outputs = dict(definition.inputs), dict(definition.outputs)
         types = {name: tf.as_dtype(info.dtype).as_numpy_dtype for name, info in inputs.items()}
-        options = config_pb2.CallableOptions(
-            feed=[info.name for info in inputs.values()],
-            fetch=[info.name for info in outputs.values()],
+        graph = session_callable(
+            self._session,
+            [info.name for info in inputs.values()],
+            [info.name for info in outputs.values()],
+            on_this_thread,
         )
-        options.run_options.inter_op_thread_pool = -1 if on_this_thread else 0
-        # Session.run spends longer in Python than a short sentence's text handling takes.
-        graph = self._session._make_callable_from_options(options)
 
         def run(columns: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
             results = graph(*[np.array(columns[name], kind) for name, kind in types.items()])

@@ -11,7 +11,6 @@ from nmt_model.data.augmentation import Pair, number_slots
 from nmt_model.text import strings
 from nmt_model.text.span_patterns import NUMBER, span_pattern
 from nmt_model.text.typography import SLOT, Typography, tidy_spaces
-from nmt_model.tokenization.tokenizer import Tokenizer, respell
 from nmt_model.tokenization.vocabulary import SLOT_PIECES, Vocabulary
 from nmt_model.tokenization.word_marks import add_marks
 
@@ -77,13 +76,12 @@ def vocabulary_texts(
 
 class PairEncoder:
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._tokenizer = Tokenizer(vocabulary)
-        self._vocabulary = vocabulary
+        self._tokenizer = vocabulary.tokenizer()
 
     def __call__(self, pairs: Sequence[Pair]) -> list[tuple[np.ndarray, np.ndarray]]:
         """Ids without `<bos>` or `<eos>`."""
         text = tidy_spaces(tf.constant([side for pair in pairs for side in pair], tf.string))
-        ids, lengths = self._tokenizer(respell(self._vocabulary, text))
+        ids, lengths = self._tokenizer.tokenize(text)
         flat, ends = ids.numpy(), np.cumsum(lengths).tolist()
         rows = [flat[start:end] for start, end in zip([0, *ends], ends, strict=False)]
         return list(zip(rows[::2], rows[1::2], strict=True))

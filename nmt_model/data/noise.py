@@ -1,7 +1,5 @@
 """What makes a pair differ from epoch to epoch, so that a long run does not learn it by heart."""
 
-import json
-
 import numpy as np
 
 from nmt_model.config import TrainConfig
@@ -27,7 +25,7 @@ class Noise:
         self._config = config
         ids = {piece: index for index, piece in enumerate(vocabulary.pieces)}
         self._halves = np.full((len(ids), 2), PAD, np.uint16)
-        for left, right in reversed(json.loads(vocabulary.definition)["model"]["merges"]):
+        for left, right in reversed(vocabulary.merges()):
             if right[-1].isalpha():
                 self._halves[ids[left + right]] = ids[left], ids[right]
 

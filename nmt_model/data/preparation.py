@@ -1,7 +1,6 @@
 """From raw corpora to a vocabulary and shuffled TFRecords, without holding a corpus in memory."""
 
 import dataclasses
-import hashlib
 import itertools
 import random
 from collections import Counter
@@ -19,7 +18,7 @@ from nmt_model.errors import ConfigError, CorpusError
 from nmt_model.storage.folders import new_folder, scratch_folder, write_manifest
 from nmt_model.text.language_pair import LanguagePair
 from nmt_model.text.word_forms import learn_word_forms
-from nmt_model.tokenization.vocabulary import (
+from nmt_model.tokenization.bpe import (
     FIRST_LEARNED,
     MARKS,
     choose_alphabet,
@@ -35,7 +34,7 @@ def describe_origin(
     sources: Sources, settings: Settings, languages: LanguagePair | None = None
 ) -> dict[str, Any]:
     """All that prepared data depends on, so that a resumed run can tell if it has changed."""
-    given = languages and hashlib.sha256(languages.vocabulary.definition.encode()).hexdigest()[:16]
+    given = languages and languages.vocabulary.digest[:16]
     return {
         **sources.describe(),
         "data": dataclasses.asdict(settings.data),

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import tensorflow as tf
 
+from nmt_model.runtime.private import NOT_INLINED
+
 State = TypeVar("State")
 
 
@@ -22,7 +24,7 @@ def on_one_thread(function: Callable[..., State]) -> Callable[..., State]:
             return function(*arguments)
 
     on_cpu.__name__ = function.__name__.strip("_<>")
-    traced = tf.function(on_cpu, autograph=False, experimental_attributes={"_noinline": True})
+    traced = tf.function(on_cpu, autograph=False, experimental_attributes=NOT_INLINED)
 
     @functools.wraps(function)
     def call(*arguments: Any) -> State:

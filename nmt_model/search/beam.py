@@ -15,7 +15,6 @@ from nmt_model.search.interface import (
     length_penalty,
 )
 from nmt_model.search.ranking import best_tokens
-from nmt_model.tokenization.vocabulary import BOS, EOS
 
 # When pruning, a prefix must be able to beat a finished hypothesis within this many more tokens.
 _LOOKAHEAD = 3
@@ -91,7 +90,7 @@ class _BeamSearch:
             context=self._problem.context,
         )
         start = _Hypotheses(
-            tf.fill([size], BOS),
+            tf.fill([size], self._problem.start),
             tf.zeros([size, 0], tf.int32),
             tf.zeros([size]),
             self._problem.cache,
@@ -146,7 +145,7 @@ class _BeamSearch:
         if self._margin is not None:
             floor = tf.maximum(floor, tf.reduce_max(totals, axis=1, keepdims=True) - self._margin)
         is_kept = sentences.in_beam & (totals > floor)
-        has_ended = is_kept & (tf.equal(last, EOS) | (sentences.caps <= length))
+        has_ended = is_kept & (tf.equal(last, self._problem.end) | (sentences.caps <= length))
 
         def set_aside() -> tuple[Found, tf.Tensor, tf.Tensor]:
             tokens = tf.concat([tf.gather(hypotheses.tokens, parents), last[:, :, None]], axis=2)

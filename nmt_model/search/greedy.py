@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from nmt_model.runtime.graphs import column, count, loop, places, take
-from nmt_model.search.interface import Found, Problem, in_rounds, length_penalty
-from nmt_model.tokenization.vocabulary import BOS, EOS, PAD
+from nmt_model.search.interface import PADDING, Found, Problem, in_rounds, length_penalty
 
 # (log-probabilities [B, V], position, each row's place in the batch) -> chosen ones, ids [B, 1]
 _Choose = Callable[[tf.Tensor, tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
@@ -38,7 +37,7 @@ def greedy_search(problem: Problem, alpha: float) -> Found:
 
 
 def forced_log_probabilities(problem: Problem, targets: tf.Tensor) -> tf.Tensor:
-    """The summed log-probability [B] of padded targets [B, T], each of which ends in `<eos>`."""
+    """The summed log-probability [B] of padded targets [B, T], each with its end token."""
     by_position = tf.transpose(targets)
 
     def choose(options: tf.Tensor, position: tf.Tensor, origin: tf.Tensor) -> tuple[tf.Tensor, ...]:
@@ -56,9 +55,9 @@ def _follow(problem: Problem, choose: _Choose) -> tuple[tf.Tensor, tf.Tensor]:
         last = tf.reshape(rows.last, [1 if problem.is_single else -1])
         logits, cache = problem.step(last, state.position, rows.cache, rows.context, None)
         gains, ids = choose(tf.nn.log_softmax(logits), state.position, rows.origin)
-        live = tf.not_equal(ids, EOS) & (rows.caps > length)
+        live = tf.not_equal(ids, problem.end) & (rows.caps > length)
         if not problem.is_single:  # a row that has ended stays until the batch shrinks
-            gains, ids = tf.where(rows.live, gains, 0.0), tf.where(rows.live, ids, PAD)
+            gains, ids = tf.where(rows.live, gains, 0.0), tf.where(rows.live, ids, PADDING)
             live &= rows.live
         tokens = tf.concat([rows.tokens, ids], axis=1)
         rows = rows._replace(
@@ -79,7 +78,7 @@ def _follow(problem: Problem, choose: _Choose) -> tuple[tf.Tensor, tf.Tensor]:
         origin=tf.range(size),
         caps=column(problem.caps),
         live=tf.ones([size, 1], tf.bool),
-        last=tf.fill([size, 1], BOS),
+        last=tf.fill([size, 1], problem.start),
         tokens=tf.zeros([size, 0], tf.int32),
         total=tf.zeros([size, 1]),
         cache=problem.cache,

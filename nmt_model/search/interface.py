@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from nmt_model.runtime.graphs import loop
 
+PADDING = 0  # follows a result's last token, so a step must never choose it
 IMPOSSIBLE = -1e30
 # Sums of a few hundred ordinary log-probabilities stay far above this.
 LEAST_POSSIBLE = -1e29
@@ -33,7 +34,9 @@ class Problem(NamedTuple):
     step: Step
     cache: Any  # for one hypothesis a sentence
     context: Any
-    caps: tf.Tensor  # [B] int32, the most tokens that each sentence may get, with its <eos>
+    caps: tf.Tensor  # [B] int32, the most tokens that each sentence may get, with its end
+    start: int  # the token that the first step is given
+    end: int
 
     @property
     def is_single(self) -> bool:
@@ -44,12 +47,12 @@ class Problem(NamedTuple):
 class Found(NamedTuple):
     """Each sentence's results, best first. A missing one scores IMPOSSIBLE."""
 
-    tokens: tf.Tensor  # [B, N, T] int32, padded after <eos>; without <eos> if it hit its cap
+    tokens: tf.Tensor  # [B, N, T] int32, padded; with no end token if it hit its cap
     scores: tf.Tensor  # [B, N] float32
 
 
 def length_penalty(tokens: tf.Tensor, alpha: tf.Tensor | float) -> tf.Tensor:
-    """For a hypothesis of this many tokens after `<bos>`."""
+    """For a hypothesis of this many tokens after the start."""
     return tf.pow((tf.cast(tokens, tf.float32) + 6) / 6, alpha)
 
 

@@ -4,24 +4,22 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nmt_model.tokenization.vocabulary import BOS, EOS
-
-# The next token's logits [V] after a prefix that starts with <bos>.
+# The next token's logits [V] after a prefix that holds the start token.
 NextLogits = Callable[[list[int]], np.ndarray]
 
 
-def greedy(next_logits: NextLogits, cap: int) -> list[int]:
-    prefix = [BOS]
-    while prefix[-1] != EOS and len(prefix) <= cap:
+def greedy(next_logits: NextLogits, cap: int, start: int, end: int) -> list[int]:
+    prefix = [start]
+    while prefix[-1] != end and len(prefix) <= cap:
         prefix.append(int(np.argmax(next_logits(prefix))))
     return prefix[1:]
 
 
 def beam(
-    next_logits: NextLogits, cap: int, width: int, alpha: float
+    next_logits: NextLogits, cap: int, width: int, alpha: float, start: int, end: int
 ) -> list[tuple[list[int], float]]:
     """Every finished hypothesis with its score, best first."""
-    live, finished = [([BOS], 0.0)], []
+    live, finished = [([start], 0.0)], []
     while live:
         candidates = []
         for prefix, total in live:
@@ -31,7 +29,7 @@ def beam(
                 candidates.append(([*prefix, int(token)], total + log_probabilities[token]))
         live = []
         for prefix, total in sorted(candidates, key=lambda candidate: -candidate[1])[:width]:
-            if prefix[-1] == EOS or len(prefix) > cap:
+            if prefix[-1] == end or len(prefix) > cap:
                 finished.append((prefix[1:], total / ((5 + len(prefix)) / 6) ** alpha))
             else:
                 live.append((prefix, total))

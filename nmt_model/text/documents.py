@@ -1,6 +1,6 @@
 """From rows of real text to parts for the model, and from their translations back to rows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -14,10 +14,8 @@ from nmt_model.text.sentences import SentenceSplitter
 from nmt_model.text.spans import SpanFinder, restore_spans
 from nmt_model.text.strings import Pieces
 from nmt_model.text.typography import SLOT, Typography, tidy_spaces
-from nmt_model.tokenization.tokenizer import respell
+from nmt_model.tokenization.tokenizer import Tokenizer
 from nmt_model.tokenization.vocabulary import SLOT_PIECES
-
-Tokenize = Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 
 _LETTER = r"[\p{Lu}\p{Ll}\p{Lt}\p{Lo}]"
 
@@ -45,7 +43,7 @@ class DocumentProcessor(tf.Module):
     def __init__(
         self,
         languages: LanguagePair,
-        tokenizer: Tokenize,
+        tokenizer: Tokenizer,
         max_length: int,
         glossary: Mapping[str, str] | None = None,
     ) -> None:
@@ -69,8 +67,8 @@ class DocumentProcessor(tf.Module):
         text = tidy_spaces(text if is_target else self._typography(text))
         return Sentences(spans, pieces, is_sentence, text)
 
-    def tokenize(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        return self._tokenizer(respell(self._vocabulary, text))
+    def tokenize(self, text: tf.Tensor, is_target: bool = False) -> tuple[tf.Tensor, tf.Tensor]:
+        return self._tokenizer.tokenize(text, is_target)
 
     def take_apart(self, rows: tf.Tensor) -> Document:
         sentences = self.sentences(rows)

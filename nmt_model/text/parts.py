@@ -6,12 +6,11 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_model.runtime.graphs import column, owners, places, when
+from nmt_model.tokenization.bpe import CAPITAL, JOINED
 from nmt_model.tokenization.vocabulary import (
-    CAPITAL,
     EOS,
-    FIRST_BYTE,
     FIRST_SLOT,
-    JOINED,
+    FIRST_TEXT,
     PAD,
     SLOT_COUNT,
     WORD_START,
@@ -46,7 +45,7 @@ class Parts(NamedTuple):
 
 
 def is_slot(ids: tf.Tensor) -> tf.Tensor:
-    return (ids >= FIRST_SLOT) & (ids < FIRST_BYTE)
+    return (ids >= FIRST_SLOT) & (ids < FIRST_TEXT)
 
 
 def running_totals(values: tf.Tensor, lengths: tf.Tensor, owner: tf.Tensor) -> tf.Tensor:

@@ -1,4 +1,4 @@
-"""The same ids as `Tokenizer` gives, from core TensorFlow ops alone."""
+"""The same ids as SentencePiece gives for our BPE, from core TensorFlow ops alone."""
 
 from typing import NamedTuple
 
@@ -6,14 +6,8 @@ import tensorflow as tf
 
 from nmt_model.runtime.graphs import column, loop, owners, places, take
 from nmt_model.text import strings
-from nmt_model.tokenization.vocabulary import (
-    FIRST_BYTE,
-    FIRST_LEARNED,
-    FIRST_SLOT,
-    UNIT_PATTERN,
-    WORD_START,
-    Vocabulary,
-)
+from nmt_model.tokenization.bpe import FIRST_BYTE, FIRST_LEARNED, UNIT_PATTERN
+from nmt_model.tokenization.vocabulary import FIRST_SLOT, WORD_START, Vocabulary
 
 _NO_PIECE = 2**30
 
@@ -24,7 +18,7 @@ class _Symbols(NamedTuple):
     place: tf.Tensor  # [M] int32, where its first character stood among all characters
 
 
-class PortableTokenizer(tf.Module):
+class PortableBpe(tf.Module):
     """Merges the best pair of every distinct unit at once, until no unit has a pair left."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:

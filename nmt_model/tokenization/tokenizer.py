@@ -1,67 +1,45 @@
-"""Text to ids and back, inside the graph."""
+"""Text to ids and back, inside the graph. `Vocabulary.tokenizer` makes one."""
+
+from abc import ABC, abstractmethod
 
 import tensorflow as tf
-from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from nmt_model.text import strings
-from nmt_model.tokenization.vocabulary import (
-    FIRST_BYTE,
-    FIRST_LEARNED,
-    FIRST_SLOT,
-    SLOT_PIECES,
-    UNK,
-    WORD_START,
-    Vocabulary,
-)
-from nmt_model.tokenization.word_marks import add_marks, remove_marks
+from nmt_model.tokenization.vocabulary import Vocabulary
 
 
-def respell(vocabulary: Vocabulary, text: tf.Tensor) -> tf.Tensor:
-    """Text as it was written when this vocabulary was learned."""
-    if vocabulary.has_marks:
-        return add_marks(text, vocabulary.alphabet)
-    return strings.lower(text) if vocabulary.lowercase else text
-
-
-class Tokenizer(tf.Module):
-    """Runs the vocabulary as one tensorflow-text op. Text must already be respelled."""
-
+class Tokenizer(tf.Module, ABC):
     def __init__(self, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.vocabulary = vocabulary
+
+    @abstractmethod
+    def tokenize(self, text: tf.Tensor, is_target: bool = False) -> tuple[tf.Tensor, tf.Tensor]:
+        """The ids of all strings [N], flat, and how many each has. A slot's character is its id."""
+
+    def detokenize(self, ids: tf.Tensor) -> tf.Tensor:
+        """Padded ids [..., T] as text [...]. Words keep their leading space."""
+        spelled = tf.gather(self.vocabulary.surfaces(), ids)
+        return strings.valid_utf8(tf.strings.reduce_join(spelled, axis=-1))
+
+    def prefix_ids(self, prefix: str) -> list[int]:
+        """Outside a graph. A word that is one of the vocabulary's tags is a single id."""
+        ids = []
+        for word in prefix.split():
+            tag = self.vocabulary.tags.get(word)
+            ids += [tag] if tag else self.tokenize(tf.constant([word]))[0].numpy().tolist()
+        return ids
+
+
+class SentencePieceOp(tf.Module):
+    """A SentencePiece model, run by tensorflow-text."""
+
+    def __init__(self, model: bytes) -> None:
         import tensorflow_text  # here, so that portable bundles never load it
 
         super().__init__()
-        self._sentencepiece = tensorflow_text.SentencepieceTokenizer(as_sentencepiece(vocabulary))
+        self._sentencepiece = tensorflow_text.SentencepieceTokenizer(model)
 
     def __call__(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The ids of all strings, flat, and how many each string has; both int32."""
         ids = self._sentencepiece.tokenize(text)
         return ids.values, tf.cast(ids.row_lengths(), tf.int32)
-
-
-def as_sentencepiece(vocabulary: Vocabulary) -> bytes:
-    proto = ModelProto()
-    proto.trainer_spec.model_type = proto.trainer_spec.BPE
-    proto.trainer_spec.byte_fallback = True
-    proto.normalizer_spec.name = "identity"
-    kinds = ModelProto.SentencePiece
-    for index, piece in enumerate(vocabulary.pieces):
-        if index < FIRST_SLOT:
-            kind = kinds.UNKNOWN if index == UNK else kinds.CONTROL
-        else:
-            kind = kinds.BYTE if FIRST_BYTE <= index < FIRST_LEARNED else kinds.NORMAL
-        proto.pieces.add(piece=piece, score=-index, type=kind)  # earlier merges win
-    return proto.SerializeToString()
-
-
-def detokenize(vocabulary: Vocabulary, ids: tf.Tensor) -> tf.Tensor:
-    """Padded ids [..., T] as text [...]. Words keep their leading space."""
-    surfaces = (
-        [b""] * FIRST_SLOT
-        + [piece.encode() for piece in SLOT_PIECES]
-        + [bytes([byte]) for byte in range(256)]
-        + [piece.replace(WORD_START, " ").encode() for piece in vocabulary.pieces[FIRST_LEARNED:]]
-    )
-    text = strings.valid_utf8(tf.strings.reduce_join(tf.gather(surfaces, ids), axis=-1))
-    if not vocabulary.has_marks:
-        return text
-    return tf.reshape(remove_marks(tf.reshape(text, [-1])), tf.shape(text))

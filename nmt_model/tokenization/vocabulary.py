@@ -1,17 +1,20 @@
-"""The shared subword vocabulary, and its training."""
+"""What every vocabulary tells of its pieces. None of it needs TensorFlow.
 
-import json
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+All vocabularies begin alike, with the special pieces and then the slots; an importer puts a
+foreign model's rows into that order. Ids are int32.
+"""
+
+import hashlib
+from abc import ABC, abstractmethod
 from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Self
 
+import numpy as np
 import regex
-import tokenizers
-from tokenizers import pre_tokenizers
 
-from nmt_model.errors import ConfigError
+if TYPE_CHECKING:
+    from nmt_model.tokenization.tokenizer import Tokenizer
 
 PAD, UNK, BOS, EOS = range(4)
 SPECIAL_PIECES = ["<pad>", "<unk>", "<bos>", "<eos>"]
@@ -21,117 +24,74 @@ SPECIAL_PIECES = ["<pad>", "<unk>", "<bos>", "<eos>"]
 SLOT_COUNT = 16
 SLOT_PIECES = [chr(0xE000 + number) for number in range(SLOT_COUNT)]
 FIRST_SLOT = len(SPECIAL_PIECES)
-FIRST_BYTE = FIRST_SLOT + SLOT_COUNT
-FIRST_LEARNED = FIRST_BYTE + 256
+FIRST_TEXT = FIRST_SLOT + SLOT_COUNT
 
 WORD_START = "▁"
-# The next word starts with a capital, or follows with no space; see `word_marks`.
-CAPITAL, JOINED = MARKS = ("\ue010", "\ue011")
-# No learned piece crosses the edge of one of these units.
-UNIT_PATTERN = rf"{WORD_START}?(?:'?[\p{{L}}\p{{M}}]+|[^{WORD_START}][{CAPITAL}{JOINED}]?)"
-
-_PRINTABLE_ASCII = {chr(code) for code in range(0x21, 0x7F)}
-_RARE_CHARACTER_SHARE = 2e-6
-_RARE_SCRIPT_SHARE = 2e-3
+# A piece that only steers the model, from a source prefix. It is never written.
+TAG = regex.compile(r">>\w+<<")
 
 
-@dataclass(frozen=True)
-class Vocabulary:
-    """A trained BPE, held as the JSON of a `tokenizers.Tokenizer`."""
+class Vocabulary(ABC):
+    FILE: ClassVar[str]  # by which a folder shows that it holds this kind
+    first_learned: ClassVar[int] = FIRST_TEXT
 
-    definition: str
+    @classmethod
+    @abstractmethod
+    def load(cls, folder: Path) -> Self: ...
 
-    @cached_property
-    def pieces(self) -> list[str]:
-        ids = json.loads(self.definition)["model"]["vocab"]
-        return sorted(ids, key=ids.get)
+    @abstractmethod
+    def files(self) -> dict[str, bytes]:
+        """All that `load` reads, by file name."""
 
-    @cached_property
-    def lowercase(self) -> bool:
-        return json.loads(self.definition)["normalizer"] is not None
+    @abstractmethod
+    def tokenizer(self, portable: bool = False) -> "Tokenizer":
+        """A portable one is made of core TensorFlow ops."""
 
-    @cached_property
+    @property
+    @abstractmethod
+    def pieces(self) -> list[str]: ...
+
+    @property
+    @abstractmethod
     def alphabet(self) -> frozenset[str]:
-        single = {piece for piece in self.pieces[FIRST_LEARNED:] if len(piece) == 1}
-        return frozenset(single - {WORD_START, *MARKS})
+        """The characters that a source may hold. Any other has to be protected by a slot."""
 
-    @cached_property
-    def has_marks(self) -> bool:
-        return CAPITAL in self.pieces
+    @property
+    def lowercase(self) -> bool:
+        return False
 
     def __len__(self) -> int:
         return len(self.pieces)
 
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(b"".join(self.files().values())).hexdigest()
+
+    @cached_property
+    def tags(self) -> dict[str, int]:
+        return {
+            piece: index
+            for index, piece in enumerate(self.pieces)
+            if piece.startswith(">>") and TAG.fullmatch(piece)
+        }
+
+    def surfaces(self) -> list[bytes]:
+        """What each id spells."""
+        spelled = [piece.replace(WORD_START, " ").encode() for piece in self.pieces[FIRST_SLOT:]]
+        return [b""] * FIRST_SLOT + spelled
+
+    def writable(self) -> np.ndarray:
+        """[V] bool: the ids that any translation may hold. Slots are allowed by sentence."""
+        writable = np.arange(len(self)) >= self.first_learned
+        writable[EOS] = True
+        writable[list(self.tags.values())] = False
+        return writable
+
+    def merges(self) -> list[tuple[str, str]]:
+        """The pairs of pieces that make up longer ones, if it knows any, earliest first."""
+        return []
+
     def matching(self, pattern: str) -> list[bool]:
         """For each id, whether it is a learned piece in which `pattern` occurs."""
-        learned = self.pieces[FIRST_LEARNED:]
-        return [False] * FIRST_LEARNED + [bool(regex.search(pattern, piece)) for piece in learned]
-
-
-def choose_alphabet(texts: Iterable[str], limit: int) -> frozenset[str]:
-    """The characters that are common enough to learn. All others get copied."""
-    counts: Counter[str] = Counter()
-    for text in texts:
-        counts.update(text)
-    total = counts.total()
-    scripts: Counter[str] = Counter()
-    for character, count in counts.items():
-        scripts[_script(character)] += count
-
-    def is_learnable(character: str) -> bool:
-        category = unicodedata.category(character)
-        if category[0] in "CZ" or (category[0] == "S" and character >= "←"):
-            return False  # controls, spaces, emoji and their kin
-        if category[0] in "LM" and scripts[_script(character)] < _RARE_SCRIPT_SHARE * total:
-            return False
-        return counts[character] >= _RARE_CHARACTER_SHARE * total
-
-    common = [character for character, _ in counts.most_common() if is_learnable(character)][:limit]
-    cases = {case for letter in common for case in (letter.lower(), letter.upper())}
-    return frozenset(_PRINTABLE_ASCII | set(common) | {case for case in cases if len(case) == 1})
-
-
-def _script(character: str) -> str:
-    name = unicodedata.name(character, "").partition(" ")[0]
-    return "LATIN" if name in ("MASCULINE", "FEMININE") else name  # the ordinal signs º and ª
-
-
-def train_vocabulary(
-    texts: Iterable[str], alphabet: frozenset[str], size: int, lowercase: bool = False
-) -> Vocabulary:
-    """Learn merges over `alphabet`. A small corpus may yield fewer than `size` pieces."""
-    characters = sorted(alphabet | {WORD_START})
-    if size < FIRST_LEARNED + len(characters):
-        raise ConfigError(
-            f"vocabulary_size must be at least {FIRST_LEARNED + len(characters)} for this text"
-        )
-    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE())
-    if lowercase:
-        tokenizer.normalizer = tokenizers.normalizers.Lowercase()
-    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-        [
-            pre_tokenizers.Metaspace(WORD_START),
-            pre_tokenizers.Split(tokenizers.Regex(UNIT_PATTERN), "isolated"),
-        ]
-    )
-    trainer = tokenizers.trainers.BpeTrainer(
-        vocab_size=size - FIRST_LEARNED,
-        initial_alphabet=characters,
-        limit_alphabet=len(characters),
-        max_token_length=24,
-        show_progress=False,
-    )
-    tokenizer.train_from_iterator(texts, trainer)
-
-    definition = json.loads(tokenizer.to_str())
-    model = definition["model"]
-    byte_pieces = [f"<0x{byte:02X}>" for byte in range(256)]
-    pieces = (
-        SPECIAL_PIECES + SLOT_PIECES + byte_pieces + sorted(model["vocab"], key=model["vocab"].get)
-    )
-    model.update(
-        vocab={piece: index for index, piece in enumerate(pieces)},
-        unk_token=SPECIAL_PIECES[UNK],
-        byte_fallback=True,
-    )
-    return Vocabulary(json.dumps(definition, ensure_ascii=False))
+        search, first = regex.compile(pattern).search, self.first_learned
+        return [False] * first + [bool(search(piece)) for piece in self.pieces[first:]]

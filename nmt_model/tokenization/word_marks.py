@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from nmt_model.text import strings
 from nmt_model.text.strings import CUT
-from nmt_model.tokenization.vocabulary import CAPITAL, JOINED
+from nmt_model.tokenization.bpe import CAPITAL, JOINED
 
 _OPENER = r"[\"(\[¿¡«“‘—–/*_-]|(?:^| )'"
 # These patterns also suit the `regex` package.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from keras import ops
 
 from nmt_model.config import TrainConfig
-from nmt_model.layers.blocks import Dropout
+from nmt_model.layers.base import Dropout
 from nmt_model.layers.layout import Layout, Tensor
 from nmt_model.layers.transformer import Transformer
 from nmt_model.tokenization.vocabulary import PAD
@@ -21,7 +21,7 @@ def summed_loss(
     teacher: Transformer | None = None,
 ) -> Tensor:
     """Over all tokens of a batch. `dropout` must drop other values at each call."""
-    labels = target.to_rows(labels)
+    labels = ops.reshape(target.to_rows(labels), [-1])
     passes = [
         model.row_logits(source, target, dropout) for _ in range(1 + bool(config.consistency))
     ]

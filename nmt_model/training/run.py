@@ -12,6 +12,7 @@ import tensorflow as tf
 from nmt_model.config import DataConfig, ModelConfig, Settings, differences
 from nmt_model.data.preparation import describe_origin, prepare
 from nmt_model.data.prepared import PreparedData
+from nmt_model.data.shortlists import learn_shortlist
 from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError, NmtError, TrainingError
 from nmt_model.layers.transformer import Transformer
@@ -24,7 +25,6 @@ from nmt_model.training.evaluation import DevEvaluator
 from nmt_model.training.loop import Loop
 from nmt_model.training.run_folder import RunFolder
 from nmt_model.training.stepper import Stepper, parts_per_step
-from nmt_model.translation.shortlist import learn_shortlist
 
 _SHORTLIST_PAIRS = 400_000
 
@@ -161,5 +161,5 @@ def with_shortlist(network: Transformer, data: PreparedData, parent: Model | Non
     if parent and parent.shortlist is None:
         return Model(network, data.languages)
     inherited = parent.shortlist if parent else None
-    shortlist = learn_shortlist(data.sample(_SHORTLIST_PAIRS), network.vocabulary_size, inherited)
+    shortlist = learn_shortlist(data.sample(_SHORTLIST_PAIRS), data.languages.vocabulary, inherited)
     return Model(network, data.languages, shortlist)

@@ -9,8 +9,8 @@ import tensorflow as tf
 
 from nmt_model.config import Settings
 from nmt_model.data.batches import Batch
-from nmt_model.layers.blocks import Dropout
-from nmt_model.layers.layout import Layout
+from nmt_model.layers.base import Dropout
+from nmt_model.layers.layout import PackedLayout
 from nmt_model.layers.transformer import Transformer
 from nmt_model.training.loss import summed_loss
 from nmt_model.training.optimizers import MAX_GRADIENT_NORM, make_optimizer
@@ -103,8 +103,8 @@ class Stepper:
             dropout = _seeded_dropout(self.model, batch, tf.stack([self._config.seed, number]))
             with tf.GradientTape() as tape:
                 source, target = (
-                    Layout(batch.source, packed=True),
-                    Layout(batch.target, packed=True),
+                    PackedLayout(batch.source),
+                    PackedLayout(batch.target),
                 )
                 loss = summed_loss(
                     self.model, source, target, batch.labels, dropout, self._config, self._teacher

@@ -5,16 +5,15 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.layers.inference import FoldedTransformer
 from nmt_model.runtime.graphs import column, when
 from nmt_model.search.greedy import forced_log_probabilities
-from nmt_model.search.interface import Found, Grid, Problem
+from nmt_model.search.interface import Found, Problem
 from nmt_model.text import strings
 from nmt_model.text.parts import is_slot
-from nmt_model.tokenization.tokenizer import detokenize
-from nmt_model.tokenization.vocabulary import EOS, Vocabulary
+from nmt_model.tokenization.tokenizer import Tokenizer
+from nmt_model.tokenization.vocabulary import EOS
 from nmt_model.translation.rules import with_rules
-from nmt_model.translation.shortlist import Columns, Shortlist
+from nmt_model.translation.runner import Runner
 
 _CAP_FACTOR, _CAP_EXTRA = 2, 10
 
@@ -37,25 +36,8 @@ def length_cap(source_tokens: Any) -> Any:
 
 
 class ChunkDecoder:
-    def __init__(
-        self, network: FoldedTransformer, vocabulary: Vocabulary, shortlist: Shortlist
-    ) -> None:
-        self._network, self._vocabulary, self._shortlist = network, vocabulary, shortlist
-
-    def _problem(self, sources: tf.Tensor, columns: Columns, caps: tf.Tensor) -> Problem:
-        """Its tokens are column numbers."""
-        network = self._network
-        targets = network.targets(columns.ids)
-
-        def step(
-            tokens: tf.Tensor, position: tf.Tensor, cache: Any, context: Any, grid: Grid | None
-        ) -> tuple[tf.Tensor, Any]:
-            source, bias = context
-            logits, cache = network.step(targets, tokens, position, cache, source, grid)
-            return logits + (bias if grid is None else tf.gather(bias, grid.sentences)), cache
-
-        context = (network.encode(sources), columns.bias)
-        return Problem(step, network.empty_cache(tf.size(caps)), context, caps)
+    def __init__(self, runner: Runner, tokenizer: Tokenizer) -> None:
+        self._runner, self._tokenizer = runner, tokenizer
 
     def translate(
         self,
@@ -66,21 +48,21 @@ class ChunkDecoder:
         """Padded ids [B, S]. A maximum length of 0 leaves a sentence its own cap."""
         slot_counts = tf.reduce_sum(tf.cast(is_slot(sources), tf.int32), axis=1)
         caps = length_cap(tf.reduce_sum(tf.sign(sources), axis=1))
-        caps = tf.minimum(caps, self._network.config.max_output_length)
+        caps = tf.minimum(caps, self._runner.config.max_output_length)
         if max_lengths is not None:
             asked = tf.minimum(caps, tf.maximum(max_lengths, slot_counts))
             caps = tf.where(max_lengths > 0, asked, caps)
-        columns = self._shortlist.for_sources(sources)
-        found = search(with_rules(self._problem(sources, columns, caps), slot_counts))
+        columns = self._runner.shortlist.for_sources(sources)
+        found = search(with_rules(self._runner.problem(sources, columns, caps), slot_counts))
 
-        text = detokenize(self._vocabulary, tf.gather(columns.ids, found.tokens))
-        has_letter = tf.gather(self._vocabulary.matching(r"\p{L}"), sources)
+        text = self._tokenizer.detokenize(columns.as_ids(found.tokens))
+        has_letter = tf.gather(self._tokenizer.vocabulary.matching(r"\p{L}"), sources)
         is_wordless = ~tf.reduce_any(has_letter, axis=1, keepdims=True)
         # Where there is nothing to translate, or the model said nothing, the source stands.
         is_copied = is_wordless | ~strings.contains(text, r"[\pL\pN]")
         text = when(
             tf.reduce_any(is_copied),
-            lambda: tf.where(is_copied, column(detokenize(self._vocabulary, sources)), text),
+            lambda: tf.where(is_copied, column(self._tokenizer.detokenize(sources)), text),
             text,
         )
         has_ended = tf.reduce_any(found.tokens == EOS, axis=2)
@@ -89,5 +71,5 @@ class ChunkDecoder:
     def log_probabilities(self, sources: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         """Of padded targets [B, T], under the whole vocabulary."""
         lengths = tf.reduce_sum(tf.sign(targets), axis=1)
-        columns = self._shortlist.everything(tf.size(lengths))
-        return forced_log_probabilities(self._problem(sources, columns, lengths), targets)
+        columns = self._runner.shortlist.everything()
+        return forced_log_probabilities(self._runner.problem(sources, columns, lengths), targets)

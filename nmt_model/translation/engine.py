@@ -2,27 +2,21 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import tensorflow as tf
 
-from nmt_model.layers.inference import FoldedTransformer, fold_weights
-from nmt_model.layers.quantized import QuantizedTransformer, quantize_encoder
 from nmt_model.model import Model
-from nmt_model.runtime.graphs import on_one_thread, take, without_onednn
+from nmt_model.runtime.graphs import on_one_thread, take
 from nmt_model.search.beam import beam_search
 from nmt_model.search.greedy import greedy_search
 from nmt_model.search.interface import Found, Problem
 from nmt_model.text.documents import Document, DocumentProcessor
-from nmt_model.tokenization.portable_bpe import PortableTokenizer
-from nmt_model.tokenization.tokenizer import Tokenizer
 from nmt_model.translation import contract, requests
-from nmt_model.translation.chunks import map_chunks
 from nmt_model.translation.decoder import Candidates, ChunkDecoder
 from nmt_model.translation.options import EngineOptions
 from nmt_model.translation.pairs import Pairs, align
 from nmt_model.translation.rows import assemble, rank_rows, with_alternatives
-from nmt_model.translation.shortlist import Shortlist, always_allowed
+from nmt_model.translation.runner import Runner
 
 Outputs = dict[str, tf.Tensor]
 
@@ -37,53 +31,18 @@ class Engine(tf.Module):
     def __init__(self, model: Model, options: EngineOptions) -> None:
         super().__init__()
         languages, config = model.languages, model.network.config
-        self._config, self._vocabulary = config, languages.vocabulary
+        self._config = config
         self._beam, self._margin = options.beam, None if options.exact else PRUNING_MARGIN
-        self._uses_onednn = options.precision != "float32"
         with tf.device("/CPU:0"):
-            tokenizer = (PortableTokenizer if options.portable else Tokenizer)(languages.vocabulary)
+            tokenizer = languages.vocabulary.tokenizer(options.portable)
             self._processor = DocumentProcessor(
                 languages, tokenizer, config.max_length, options.glossary
             )
-            table = None if options.exact else model.shortlist
-            self._always, self._shortlist = always_allowed(len(self._vocabulary), table), None
-            if table is not None:
-                self._shortlist = tf.Variable(table.astype("int32"), False, name="shortlist")
-            folded = fold_weights(config, model.network.named_weights())
-            self._matrices = quantize_encoder(config, folded) if options.precision == "int8" else {}
-            encoder_type = "float32" if self._matrices else options.precision
-            self._weights = {
-                name: tf.Variable(
-                    tf.cast(array, encoder_type if name.startswith("encoder") else "float32"),
-                    trainable=False,
-                    name=name,
-                )
-                for name, array in folded.items()
-                if name not in self._matrices
-            }
+        self._runner = Runner(model, options)
+        self._decoder = ChunkDecoder(self._runner, tokenizer)
 
     def use_weights_of(self, model: Model) -> None:
-        for name, array in fold_weights(self._config, model.network.named_weights()).items():
-            self._weights[name].assign(tf.cast(array, self._weights[name].dtype))
-
-    def _decoder(self) -> ChunkDecoder:
-        """Variables are read here, once: chunks that read them would have to take turns."""
-        weights = {name: variable.read_value() for name, variable in self._weights.items()}
-        table = None if self._shortlist is None else self._shortlist.read_value()
-        network = (
-            QuantizedTransformer(self._config, weights, self._matrices)
-            if self._matrices
-            else FoldedTransformer(self._config, weights, self._uses_onednn)
-        )
-        return ChunkDecoder(network, self._vocabulary, Shortlist(self._always, table))
-
-    def _map_chunks(
-        self, run: Callable[[tf.Tensor], Any], lengths: tf.Tensor, empty: Any, **options: Any
-    ) -> Any:
-        def plainly(chosen: tf.Tensor) -> Any:
-            return without_onednn(lambda: run(chosen), empty)
-
-        return map_chunks(run if self._uses_onednn else plainly, lengths, empty, **options)
+        self._runner.use_weights_of(model)
 
     def greedy(self, text: tf.Tensor) -> Outputs:
         return self._best(
@@ -107,8 +66,8 @@ class Engine(tf.Module):
             return {"translation": rows.text, "score": rows.scores, "status": rows.status}
 
         document, status = on_one_thread(read)(text)
-        runs, decoder = document.parts.runs, self._decoder()
-        candidates = self._map_chunks(
+        runs, decoder = document.parts.runs, self._decoder
+        candidates = self._runner.map_chunks(
             lambda chosen: decoder.translate(runs.padded(chosen), search),
             runs.lengths + 1,
             Candidates.none(1),
@@ -134,7 +93,7 @@ class Engine(tf.Module):
         document, status, options = on_one_thread(read)(
             text, beam_width, length_penalty, max_length
         )
-        runs, decoder = document.parts.runs, self._decoder()
+        runs, decoder = document.parts.runs, self._decoder
 
         def translate(chosen: tf.Tensor) -> Candidates:
             widths, alphas, max_lengths = take(options, tf.gather(document.row, chosen))
@@ -154,7 +113,7 @@ class Engine(tf.Module):
 
         empty = Candidates.none(contract.NBEST_SIZE + 1)
         return on_one_thread(write)(
-            self._map_chunks(translate, runs.lengths + 1, empty, spread=2 * _BEAM_SPREAD)
+            self._runner.map_chunks(translate, runs.lengths + 1, empty, spread=2 * _BEAM_SPREAD)
         )
 
     def score(self, text: tf.Tensor, translation: tf.Tensor) -> Outputs:
@@ -165,7 +124,7 @@ class Engine(tf.Module):
             return align(self._processor, self._config, sources, targets), status
 
         pairs, status = on_one_thread(read)(text, translation)
-        decoder = self._decoder()
+        decoder = self._decoder
 
         def score_chunk(chosen: tf.Tensor) -> tf.Tensor:
             return decoder.log_probabilities(
@@ -173,7 +132,7 @@ class Engine(tf.Module):
             )
 
         tokens = pairs.targets.lengths + 1
-        totals = self._map_chunks(
+        totals = self._runner.map_chunks(
             score_chunk, tf.maximum(tokens, pairs.sources.lengths + 1), tf.zeros([0])
         )
         totals, tokens = (

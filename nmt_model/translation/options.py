@@ -18,6 +18,8 @@ class EngineOptions(Checked):
     # Of the encoder's products. The other two need oneDNN, and a CPU with such instructions.
     precision: Literal["float32", "bfloat16", "int8"] = "float32"
     glossary: dict[str, str] = field(default_factory=dict)
+    # The name of a tag that the model has learned, such as "formal"; None takes its default.
+    formality: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -38,7 +38,7 @@ def align(
 
     ids, groups = [], []
     for side, row, count in zip(sides, rows, counts, strict=True):
-        side_ids, lengths = processor.tokenize(side.plain)
+        side_ids, lengths = processor.tokenize(side.plain, is_target=side is sides[1])
         group = tf.gather(first_group, row) + running_totals(
             tf.cast(tf.gather(agrees, row), tf.int32), count, row
         )

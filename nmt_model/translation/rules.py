@@ -6,15 +6,16 @@ import tensorflow as tf
 
 from nmt_model.runtime.graphs import column, when
 from nmt_model.search.interface import IMPOSSIBLE, Grid, Problem
-from nmt_model.tokenization.vocabulary import EOS, FIRST_BYTE, FIRST_SLOT, SLOT_COUNT
+from nmt_model.tokenization.vocabulary import EOS, FIRST_SLOT, FIRST_TEXT, SLOT_COUNT
+from nmt_model.translation.shortlist import SLOT_HANDICAP
 
 
 def with_rules(problem: Problem, slot_counts: tf.Tensor) -> Problem:
     """Sentence b must place slots 0 to slot_counts[b] - 1, so its cap must leave room for them.
 
-    When no sentence has a slot, the step function itself must rule the slots out.
+    The step function itself rules the slots out, by their handicap.
     """
-    slot_ids = tf.range(FIRST_SLOT, FIRST_BYTE)
+    slot_ids = tf.range(FIRST_SLOT, FIRST_TEXT)
     ruled_steps = tf.where(tf.reduce_any(slot_counts > 0), tf.int32.max, 1)
 
     def step(
@@ -29,7 +30,7 @@ def with_rules(problem: Problem, slot_counts: tf.Tensor) -> Problem:
             room = (caps if grid is None else tf.gather(caps, grid.sentences)) - position
             unused, end, slots, words = tf.split(logits, [EOS, 1, SLOT_COUNT, -1], axis=1)
             # A hypothesis that wants to end places what it owes instead of rambling on.
-            slots = tf.where(still_owed, tf.maximum(slots, end), IMPOSSIBLE)
+            slots = tf.where(still_owed, tf.maximum(slots + SLOT_HANDICAP, end), IMPOSSIBLE)
             end = tf.where((debts > 0) | (position == 0), IMPOSSIBLE, end)
             words += tf.where(room <= debts, IMPOSSIBLE, 0.0)
             return tf.concat([unused, end, slots, words], axis=1), still_owed
@@ -39,4 +40,4 @@ def with_rules(problem: Problem, slot_counts: tf.Tensor) -> Problem:
 
     owed = tf.range(SLOT_COUNT) < column(slot_counts)
     context = (problem.context, column(problem.caps))
-    return Problem(step, (problem.cache, owed), context, problem.caps)
+    return problem._replace(step=step, cache=(problem.cache, owed), context=context)

@@ -8,7 +8,7 @@ from nmt_model.config import ModelConfig
 from nmt_model.layers.transformer import Transformer
 from nmt_model.model import Model
 from nmt_model.text.language_pair import LanguagePair
-from nmt_model.tokenization.vocabulary import MARKS, choose_alphabet, train_vocabulary
+from nmt_model.tokenization.bpe import MARKS, choose_alphabet, train_vocabulary
 from nmt_model.tokenization.word_marks import add_marks
 from support.toy_language import make_pairs
 
