@@ -36,8 +36,16 @@ def length_cap(source_tokens: Any) -> Any:
 
 
 class ChunkDecoder:
-    def __init__(self, runner: Runner, tokenizer: Tokenizer) -> None:
+    def __init__(self, runner: Runner, tokenizer: Tokenizer, prefix: str) -> None:
         self._runner, self._tokenizer = runner, tokenizer
+        self._prefix = tokenizer.prefix_ids(prefix)
+
+    def _prefixed(self, sources: tf.Tensor) -> tf.Tensor:
+        """Only the network sees the prefix: it counts for no cap, copy or alignment."""
+        if not self._prefix:
+            return sources
+        prefix = tf.tile([self._prefix], [tf.shape(sources)[0], 1])
+        return tf.ensure_shape(tf.concat([prefix, sources], axis=1), [sources.shape[0], None])
 
     def translate(
         self,
@@ -53,7 +61,8 @@ class ChunkDecoder:
             asked = tf.minimum(caps, tf.maximum(max_lengths, slot_counts))
             caps = tf.where(max_lengths > 0, asked, caps)
         columns = self._runner.shortlist.for_sources(sources)
-        found = search(with_rules(self._runner.problem(sources, columns, caps), slot_counts))
+        problem = self._runner.problem(self._prefixed(sources), columns, caps)
+        found = search(with_rules(problem, slot_counts))
 
         text = self._tokenizer.detokenize(columns.as_ids(found.tokens))
         has_letter = tf.gather(self._tokenizer.vocabulary.matching(r"\p{L}"), sources)
@@ -72,4 +81,5 @@ class ChunkDecoder:
         """Of padded targets [B, T], under the whole vocabulary."""
         lengths = tf.reduce_sum(tf.sign(targets), axis=1)
         columns = self._runner.shortlist.everything()
-        return forced_log_probabilities(self._runner.problem(sources, columns, lengths), targets)
+        problem = self._runner.problem(self._prefixed(sources), columns, lengths)
+        return forced_log_probabilities(problem, targets)

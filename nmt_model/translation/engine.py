@@ -38,8 +38,9 @@ class Engine(tf.Module):
             self._processor = DocumentProcessor(
                 languages, tokenizer, config.max_length, options.glossary
             )
+        prefix = languages.prefixes.text(options.formality)
         self._runner = Runner(model, options)
-        self._decoder = ChunkDecoder(self._runner, tokenizer)
+        self._decoder = ChunkDecoder(self._runner, tokenizer, prefix)
 
     def use_weights_of(self, model: Model) -> None:
         self._runner.use_weights_of(model)
