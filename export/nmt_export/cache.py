@@ -13,7 +13,7 @@ from filelock import FileLock
 import nmt_model
 from nmt_export import bundle_files
 from nmt_model.importers.locate import locate
-from nmt_model.storage.folders import model_files
+from nmt_model.storage import model_files
 
 if TYPE_CHECKING:
     from nmt_export.session import BundleSession

@@ -6,7 +6,7 @@ from typing import Any
 
 from nmt_model.data.readers import read_terms
 from nmt_model.importers.locate import locate
-from nmt_model.storage.folders import model_files
+from nmt_model.storage import model_files
 from nmt_model.translation.contract import BeamConfig
 from nmt_model.translation.options import EngineOptions
 

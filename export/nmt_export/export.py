@@ -19,7 +19,8 @@ from nmt_model.errors import ModelError
 from nmt_model.importers.locate import locate
 from nmt_model.model import Model
 from nmt_model.runtime.file_errors import as_os_errors
-from nmt_model.storage.folders import model_files, scratch_folder, write_manifest
+from nmt_model.storage import model_files
+from nmt_model.storage.folders import scratch_folder, write_manifest
 from nmt_model.translation.engine import Engine
 from nmt_model.translation.options import EngineOptions
 
