@@ -7,7 +7,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
-from nmt_export.cache import bundle_for
+from nmt_export.cache import open_local
 from nmt_model.errors import ServerError
 from nmt_model.translation import contract
 from nmt_model.translation.contract import BeamConfig
@@ -81,13 +81,31 @@ class Translator:
         self._defaults = BeamConfig(**manifest["options"]["beam"]) if manifest else BeamConfig()
 
     @classmethod
-    def load(cls, path: str | Path | None = None) -> "Translator":
-        """A bundle, a folder of versions, or a model; by default the built-in model."""
-        bundle = bundle_for(path)
-        from nmt_export.session import BundleSession  # TensorFlow, which a client does not need
+    def load(
+        cls,
+        model: str | Path | None = None,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+        precision: str | None = None,
+        glossary: Mapping[str, str] | str | Path | None = None,
+        formality: str | None = None,
+        path: str | Path | None = None,
+    ) -> "Translator":
+        """Run in this process a bundle, a folder of versions, a model or a foreign checkpoint.
 
-        session = BundleSession(bundle)
-        return cls(session, manifest=session.manifest)
+        Without `model` the languages choose one, and without those it is the built-in model.
+        `glossary` is a mapping of terms, or a file of them. `path` is another name for `model`.
+        """
+        backend = open_local(
+            path if model is None else model,
+            source=source,
+            target=target,
+            precision=precision,
+            glossary=glossary,
+            formality=formality,
+        )
+        return cls(backend, manifest=backend.manifest)
 
     @classmethod
     def connect(
@@ -162,6 +180,12 @@ class Translator:
         rows = self._call("score", inputs, ["log_probability", "tokens", "status"])
         return [PairScore(total, tokens, status.decode()) for total, tokens, status in rows]
 
+    def translate_file(self, source: str | Path, target: str | Path, **options: Any) -> Any:
+        """Translate the document at `source` into a file of the same format at `target`."""
+        from nmt_serving.formats import translate_file  # with a parser for each format
+
+        return translate_file(self, source, target, **options)
+
     def close(self) -> None:
         self._backend.close()
 
@@ -212,6 +236,8 @@ class Translator:
 def _encode(texts: Texts) -> list[bytes]:
     if isinstance(texts, str | bytes):
         raise TypeError("pass a list of texts, such as [text], not one text")
+    if isinstance(texts, Mapping):
+        raise TypeError("pass a list of texts, such as list(mapping.values()), not a mapping")
     rows = []
     for text in texts:
         if not isinstance(text, str | bytes):
