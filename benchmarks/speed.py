@@ -17,7 +17,7 @@ import baselines
 import engines
 from engines import Timing, Worker
 from nmt_model.runtime.process import silence_native_logs, usable_cores
-from nmt_model.storage.folders import model_files
+from nmt_model.storage import model_files
 from pieces import Pieces
 
 SIGNATURES = ("greedy", "beam")

@@ -10,7 +10,8 @@ from nmt_model.data.readers import group_corpora
 from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError
 from nmt_model.importers.locate import locate
-from nmt_model.storage.folders import model_files, require_unused
+from nmt_model.storage import model_files
+from nmt_model.storage.folders import require_unused
 
 
 def add_verbs(verbs: Any) -> None:

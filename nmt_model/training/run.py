@@ -18,7 +18,7 @@ from nmt_model.errors import ConfigError, NmtError, TrainingError
 from nmt_model.layers.transformer import Transformer
 from nmt_model.model import Model
 from nmt_model.runtime.file_errors import as_os_errors
-from nmt_model.storage.folders import model_files
+from nmt_model.storage import model_files
 from nmt_model.text.language_pair import LanguagePair
 from nmt_model.training.devices import any_worker, choose_strategy, dtype_policy, is_chief
 from nmt_model.training.evaluation import DevEvaluator

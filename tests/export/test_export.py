@@ -18,7 +18,7 @@ from nmt_model.errors import ModelError
 from nmt_model.model import Model
 from nmt_model.runtime.graphs import on_one_thread
 from nmt_model.search import reference
-from nmt_model.storage.folders import model_files
+from nmt_model.storage import model_files
 from nmt_model.tokenization.tokenizer import Tokenizer, detokenize, respell
 from nmt_model.tokenization.vocabulary import EOS, FIRST_LEARNED
 from nmt_model.translation.decoder import length_cap

@@ -4,7 +4,7 @@ import tokenizers
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from nmt_model.storage.folders import model_files
+from nmt_model.storage import model_files
 from nmt_model.text.language_pair import LanguagePair
 from nmt_model.tokenization.portable_bpe import PortableTokenizer
 from nmt_model.tokenization.tokenizer import Tokenizer, detokenize, respell

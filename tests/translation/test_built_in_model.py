@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from nmt_model.storage.folders import model_files
+from nmt_model.storage import model_files
 from nmt_serving import Translator
 
 SENTENCES = [
