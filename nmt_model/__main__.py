@@ -11,7 +11,7 @@ import nmt_export.commands
 import nmt_model.commands
 import nmt_serving.commands
 from nmt_model.errors import NmtError
-from nmt_model.runtime.process import silence_native_logs
+from nmt_model.runtime.process import silence_native_logs, unwind_on_termination
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         package.commands.add_verbs(verbs)
     options = parser.parse_args(arguments)
     silence_native_logs()
+    unwind_on_termination()
     try:
         return options.run(options) or 0
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants

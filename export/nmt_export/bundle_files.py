@@ -1,11 +1,15 @@
 """What can be known about a bundle without importing TensorFlow."""
 
+import zlib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from nmt_model.errors import ConfigError, ModelError
 from nmt_model.storage.folders import read_manifest
+from nmt_model.translation.contract import BeamConfig
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = Path("assets.extra/manifest.json")
 WARMUP = Path("assets.extra/tf_serving_warmup_requests")
 BATCHING = Path("batching_params.pbtxt")
@@ -26,4 +30,38 @@ def find_bundle(path: Path) -> Path | None:
 
 
 def describe(bundle: Path) -> dict[str, Any]:
-    return read_manifest(bundle / MANIFEST, FORMAT_VERSION, "a bundle's description")
+    manifest = read_manifest(bundle / MANIFEST, FORMAT_VERSION, "a bundle's description")
+    try:
+        options = manifest["options"]
+        BeamConfig(**options["beam"]), options["precision"], options["portable"]
+        manifest["source"].lower(), manifest["target"].lower()
+    except (KeyError, TypeError, AttributeError, ConfigError) as error:
+        raise ModelError(f"{bundle / MANIFEST} is damaged: {error!r}") from error
+    return manifest
+
+
+def covers(held: Collection[str] | None, wanted: Collection[str] | None) -> bool:
+    """Of two sets of signatures, where None stands for all."""
+    return held is None or (wanted is not None and set(wanted) <= set(held))
+
+
+def checksums(bundle: Path) -> dict[str, int]:
+    """Of the SavedModel's own files, by a sum that is quick enough to check at every start."""
+    found = {}
+    for path in [bundle / "saved_model.pb", *sorted(bundle.glob("variables/*"))]:
+        total = 0
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                total = zlib.crc32(block, total)
+        found[path.relative_to(bundle).as_posix()] = total
+    return found
+
+
+def verify(bundle: Path, manifest: dict[str, Any]) -> None:
+    """Format 1 stored no checksums."""
+    stored = manifest.get("checksums", {})
+    found = checksums(bundle) if stored else {}
+    for name, total in stored.items():
+        if found.get(name) != total:
+            cause = "does not match its checksum" if name in found else "is missing"
+            raise ModelError(f"{bundle} holds a damaged bundle: {name} {cause}")

@@ -20,6 +20,10 @@ def add_verbs(verbs: Any) -> None:
     add("--exact", action="store_true", help="no shortcut that can change a result")
     add("--precision", choices=["float32", "bfloat16", "int8"], default=EngineOptions.precision)
     add("--glossary", metavar="FILE", help="source terms and the target terms to use for them")
+    add("--no-glossary", action="store_true", help="drop the one that the last version has")
+    add("--formality", metavar="FORM", help="formal or informal, or another tag of the model's")
+    add("--source", metavar="xx", help="with --target, picks a model or a checkpoint's languages")
+    add("--target", metavar="yy")
     add("--encoding", default="utf-8", help="of the glossary (default utf-8)")
     add("--beam-width", type=int, default=BeamConfig.beam_width, metavar="K")
     add("--length-penalty", type=float, default=BeamConfig.length_penalty, metavar="A")
@@ -27,14 +31,16 @@ def add_verbs(verbs: Any) -> None:
 
 
 def _export(options: argparse.Namespace) -> None:
-    model = locate(options.model)
+    model = locate(options.model, options.source, options.target)
     manifest = model_files.describe(model)
     glossary = {}
     if options.glossary:
         languages = manifest["source"], manifest["target"]
         glossary = read_terms(options.glossary, *languages, encoding=options.encoding)
     beam = BeamConfig(options.beam_width, options.length_penalty)
-    choices = EngineOptions(beam, options.portable, options.exact, options.precision, glossary)
+    choices = EngineOptions(
+        beam, options.portable, options.exact, options.precision, glossary, options.formality
+    )
     from nmt_export.export import export
 
-    print(export(model, options.output, choices))
+    print(export(model, options.output, choices, drop_glossary=options.no_glossary))

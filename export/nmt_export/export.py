@@ -3,8 +3,10 @@
 import dataclasses
 import hashlib
 import os
+from collections.abc import Collection
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -15,62 +17,98 @@ from nmt_export.server_settings import batching_text
 from nmt_export.signatures import trace_signatures
 from nmt_export.verification import verify
 from nmt_export.warmup import write_warmup
-from nmt_model.errors import ModelError
-from nmt_model.importers.locate import locate
+from nmt_model.errors import ConfigError, ModelError
 from nmt_model.model import Model
 from nmt_model.runtime.file_errors import as_os_errors
 from nmt_model.storage import model_files
 from nmt_model.storage.folders import scratch_folder, write_manifest
 from nmt_model.translation.engine import Engine
-from nmt_model.translation.options import EngineOptions
+from nmt_model.translation.options import EngineOptions, require_instructions
 
 
 def export(
-    model: Model | str | Path | None, base: str | Path, options: EngineOptions | None = None
+    model: Model | str | Path | None,
+    base: str | Path,
+    options: EngineOptions | None = None,
+    signatures: Collection[str] | None = None,
+    drop_glossary: bool = False,
 ) -> Path:
     """Write `base/<next version>` and return that path. None is the built-in model.
 
     The folder gets its number only when it is complete, so a server may be watching `base`.
+    A bundle with only some `signatures` is for the cache, whose own call is its first trial.
     """
     base, options = Path(base), options or EngineOptions()
     if (base / "saved_model.pb").exists() or (base / model_files.MANIFEST).exists():
         raise ModelError(f"{base} is itself a model or bundle; name a folder to hold versions")
+    require_instructions(options.precision)
+    if not options.glossary and not drop_glossary:
+        _require_no_glossary(base)
     if not isinstance(model, Model):
-        model = Model.load(locate(model))
+        model = Model.load(model)
     with scratch_folder(base) as scratch:
         with as_os_errors():
-            _write(model, scratch, options)
-        verify(scratch, options)
+            _write(model, scratch, options, signatures)
+        del model  # the checks load a copy of their own
+        if signatures is None:
+            verify(scratch, options)
         _flush(scratch)
         with FileLock(base / ".lock"):
             number = max(bundle_files.versions(base), default=0) + 1
             return scratch.rename(base / str(number))
 
 
-def _write(model: Model, folder: Path, options: EngineOptions) -> None:
-    weights = model.network.named_weights()
-    if not all(np.isfinite(array).all() for array in weights.values()):
-        raise ModelError("the model's weights are not finite")
+def _require_no_glossary(base: Path) -> None:
+    """A server moves on to a new version by itself, so its clients would lose their terms."""
+    latest = bundle_files.find_bundle(base)
+    if latest is None or not (latest / bundle_files.MANIFEST).exists():
+        return
+    if terms := bundle_files.describe(latest)["options"].get("glossary"):
+        raise ConfigError(
+            f"{latest} has a glossary of {terms} terms; pass --glossary FILE to keep it, "
+            "or --no-glossary"
+        )
+
+
+def _write(
+    model: Model, folder: Path, options: EngineOptions, signatures: Collection[str] | None
+) -> None:
+    manifest = {**_describe(model, options), "signatures": signatures and list(signatures)}
     engine = Engine(model, options)
     save_options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    tf.saved_model.save(engine, str(folder), trace_signatures(engine), save_options)
+    traced = trace_signatures(engine, manifest, signatures)
+    tf.saved_model.save(engine, str(folder), traced, save_options)
 
     (folder / bundle_files.MANIFEST).parent.mkdir()
-    write_warmup(folder / bundle_files.WARMUP, options.beam)
-    (folder / bundle_files.BATCHING).write_text(batching_text())
-    digest = hashlib.sha256(model.languages.vocabulary.digest.encode())
-    for array in weights.values():
-        digest.update(array.tobytes())
-    manifest = {
-        "source": model.languages.source,
-        "target": model.languages.target,
-        "model_hash": digest.hexdigest(),
-        "options": {**dataclasses.asdict(options), "glossary": len(options.glossary)},
-        "built_with": {
-            name: version(name) for name in ("nmt-model", "tensorflow", "tensorflow-text", "keras")
-        },
-    }
+    if signatures is None:
+        write_warmup(folder / bundle_files.WARMUP, options.beam)
+        (folder / bundle_files.BATCHING).write_text(batching_text())
+    manifest["checksums"] = bundle_files.checksums(folder)
     write_manifest(folder / bundle_files.MANIFEST, bundle_files.FORMAT_VERSION, manifest)
+
+
+def _describe(model: Model, options: EngineOptions) -> dict[str, Any]:
+    languages = model.languages
+    digest = hashlib.sha256(languages.vocabulary.digest.encode())
+    for variable in model.network.weights:
+        array = np.asarray(variable.numpy(), np.float32)
+        if not np.isfinite(array).all():
+            raise ModelError("the model's weights are not finite")
+        digest.update(array.tobytes())
+    libraries = ["nmt-model", "tensorflow", "keras", *["tensorflow-text"] * (not options.portable)]
+    return {
+        "source": languages.source,
+        "target": languages.target,
+        "lowercase": languages.vocabulary.lowercase,
+        "model_hash": digest.hexdigest(),
+        "origin": model.origin,
+        "options": {
+            **dataclasses.asdict(options),
+            "glossary": len(options.glossary),
+            "formality": options.formality or languages.prefixes.default_tag,
+        },
+        "built_with": {name: version(name) for name in libraries},
+    }
 
 
 def _flush(folder: Path) -> None:

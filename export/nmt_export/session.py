@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,7 @@ from nmt_export.server_settings import INTRA_OP_THREADS, inter_op_threads
 from nmt_model.errors import ModelError
 from nmt_model.runtime.private import session_callable, uses_onednn
 from nmt_model.runtime.process import usable_cores
+from nmt_model.translation.options import require_instructions
 
 # A request with less text than this is not worth a second thread.
 _SMALL_REQUEST_BYTES = 300
@@ -55,13 +57,36 @@ def _without_warnings() -> Iterator[None]:
         logger.setLevel(level)
 
 
+def require_runnable(manifest: Mapping[str, Any]) -> None:
+    precision = manifest["options"]["precision"]
+    require_instructions(precision)
+    # Format 1, which has no checksums, left it to the optimiser to put in oneDNN's int8 ops.
+    if precision == "int8" and "checksums" not in manifest and not uses_onednn():
+        raise ModelError("this int8 bundle needs oneDNN, which TensorFlow has turned off here")
+
+
+@functools.cache
+def _first_process() -> int:
+    return os.getpid()
+
+
+def _require_unforked() -> None:
+    """A forked child lacks the threads that TensorFlow started, and would wait for them."""
+    if _first_process() != os.getpid():
+        raise ModelError(
+            "TensorFlow cannot run in a process forked from one that used it; start workers with "
+            "multiprocessing.get_context('spawn'), and load the translator in each"
+        )
+
+
 class BundleSession:
     """Safe to call from several threads."""
 
     def __init__(self, bundle: Path) -> None:
         self.manifest = bundle_files.describe(bundle)
-        if self.manifest["options"]["precision"] == "int8" and not uses_onednn():
-            raise ModelError("an int8 bundle needs oneDNN, which this TensorFlow has turned off")
+        self._is_closed = False
+        self.require_open()
+        require_runnable(self.manifest)
         if not self.manifest["options"]["portable"]:
             _load_text_ops()
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=tuned_config())
@@ -93,8 +118,17 @@ class BundleSession:
 
     def call(self, signature: str, inputs: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
         """One value a row for each input and output. Strings are bytes."""
+        self.require_open()
+        if signature not in self._signatures:
+            raise ModelError(f"this bundle has no {signature} signature; export the model again")
         is_small = sum(map(len, inputs["text"])) < _SMALL_REQUEST_BYTES
         return self._runner(signature, is_small)(inputs)
 
+    def require_open(self) -> None:
+        _require_unforked()
+        if self._is_closed:
+            raise RuntimeError("the translator is closed")
+
     def close(self) -> None:
+        self._is_closed = True
         self._session.close()

@@ -1,8 +1,11 @@
 """Setting up the process before TensorFlow is imported."""
 
+import faulthandler
 import locale
 import logging
 import os
+import re
+import signal
 import sys
 import warnings
 from pathlib import Path
@@ -12,6 +15,21 @@ def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def has_int8_instructions() -> bool:
+    """Whether oneDNN may use VNNI here. Only Linux tells."""
+    cpu = Path("/proc/cpuinfo")
+    flags = set(re.findall(r"\bavx(?:512)?_vnni\b", cpu.read_text())) if cpu.exists() else set()
+    limit = os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA") or ""
+    if limit.upper().startswith("AVX2_VNNI"):
+        return "avx_vnni" in flags
+    return bool(flags) and limit.upper() not in ("SSE41", "AVX", "AVX2", "AVX512_CORE")
+
+
+def unwind_on_termination() -> None:
+    """SIGTERM then runs `finally` blocks, which remove half-written files."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
 
 def silence_native_logs() -> None:
@@ -29,3 +47,4 @@ def silence_native_logs() -> None:
     sys.stderr = os.fdopen(os.dup(2), "w", 1, locale.getpreferredencoding(), "backslashreplace")
     with Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), 2)
+    faulthandler.enable(sys.stderr, all_threads=False)  # or a native crash would say nothing

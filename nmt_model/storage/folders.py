@@ -9,7 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import platformdirs
+
 from nmt_model.errors import ModelError
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("NMT_CACHE") or platformdirs.user_cache_dir("nmt-model"))
 
 
 def require_unused(folder: Path) -> None:
@@ -41,7 +47,8 @@ def new_folder(folder: Path) -> Iterator[Path]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A file to write, which takes the place of `path` if the block succeeds."""
-    partial = path.with_name(f".partial-{path.name}")
+    # Runs that share a path must not share this file. Some writers go by the name's ending.
+    partial = path.with_name(f".partial-{secrets.token_hex(6)}-{path.name[-60:]}")
     try:
         yield partial
         with partial.open("rb+") as file:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from nmt_model.config import Checked
-from nmt_model.errors import ConfigError
+from nmt_model.errors import ConfigError, ModelError
+from nmt_model.runtime.process import has_int8_instructions
 from nmt_model.translation.contract import BeamConfig
 
 
@@ -15,7 +16,7 @@ class EngineOptions(Checked):
     portable: bool = False
     # No shortlist and no pruning.
     exact: bool = False
-    # Of the encoder's products. The other two need oneDNN, and a CPU with such instructions.
+    # int8 covers every product, and bfloat16 the encoder's. Each needs a CPU that has it.
     precision: Literal["float32", "bfloat16", "int8"] = "float32"
     glossary: dict[str, str] = field(default_factory=dict)
     # The name of a tag that the model has learned, such as "formal"; None takes its default.
@@ -30,3 +31,12 @@ class EngineOptions(Checked):
         for term, target in self.glossary.items():
             if not target:
                 raise ConfigError(f"the glossary term {term!r} has an empty target")
+
+
+def require_instructions(precision: str) -> None:
+    """Without them, oneDNN's int8 product is hundreds of times slower than float32."""
+    if precision == "int8" and not has_int8_instructions():
+        raise ModelError(
+            "int8 needs an x86-64 CPU with VNNI, which this machine lacks or ONEDNN_MAX_CPU_ISA "
+            "rules out; use precision float32"
+        )

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
-from nmt_export.cache import open_local
+from nmt_export.local import open_local
 from nmt_model.errors import ServerError
 from nmt_model.translation import contract
 from nmt_model.translation.contract import BeamConfig
