@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from nmt_model.tokenization.bpe import BpeVocabulary
+from nmt_model.tokenization.unigram import UnigramVocabulary
 from nmt_model.tokenization.vocabulary import Vocabulary
 
-KINDS: tuple[type[Vocabulary], ...] = (BpeVocabulary,)
+KINDS: tuple[type[Vocabulary], ...] = (BpeVocabulary, UnigramVocabulary)
 
 
 def load_vocabulary(folder: Path) -> Vocabulary:

@@ -57,6 +57,21 @@ class Vocabulary(ABC):
         """The characters that a source may hold. Any other has to be protected by a slot."""
 
     @property
+    def target_alphabet(self) -> frozenset[str]:
+        """The same for a translation that is given, to be scored or learned."""
+        return self.alphabet
+
+    def compounds(self, is_target: bool = False) -> list[str]:
+        """Words that can be read although a character of theirs, alone, is not in the alphabet."""
+        return []
+
+    @property
+    def stand_ins(self) -> list[list[int]]:
+        """For each slot of a model that never learned slots, the ids that it takes the slot for:
+        a word, and the same without its leading space where that is a piece too."""
+        return []
+
+    @property
     def lowercase(self) -> bool:
         return False
 
