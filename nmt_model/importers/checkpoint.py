@@ -14,7 +14,7 @@ _LFS_POINTER = b"version https://git-lfs"
 
 
 class Checkpoint:
-    """A folder. `hub.HubCheckpoint` fetches each file when it is first asked for."""
+    """A folder; see `hub` for the other kinds."""
 
     def __init__(self, folder: Path, name: str | None = None, revision: str | None = None) -> None:
         self.folder, self.name, self.revision = folder, name or str(folder), revision

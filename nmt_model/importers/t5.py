@@ -38,7 +38,8 @@ class T5(Family):
         if len(fitting) == 1:
             return fitting[0]
         pairs = ", ".join(f"{direction.source} to {direction.target}" for direction in offered)
-        wanted = f"{source or 'anything'} to {target or 'anything'}"
+        wanted = f"{source} to {target}" if source and target else f"from {source}"
+        wanted = wanted if source else f"into {target}"
         problem = "; choose with --source and --target" if fitting else f", but not {wanted}"
         raise ModelError(f"{self.checkpoint.name} translates {pairs}{problem}")
 
