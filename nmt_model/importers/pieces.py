@@ -9,7 +9,7 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[att
 
 from nmt_model.errors import ModelError
 from nmt_model.importers.checkpoint import Checkpoint
-from nmt_model.tokenization.unigram import UnigramVocabulary
+from nmt_model.tokenization.unigram import UNKNOWN_PENALTY, UnigramVocabulary
 from nmt_model.tokenization.vocabulary import (
     SLOT_COUNT,
     SLOT_PIECES,
@@ -19,7 +19,6 @@ from nmt_model.tokenization.vocabulary import (
 )
 
 _KINDS = ModelProto.SentencePiece
-_UNKNOWN_PENALTY = 10  # SentencePiece scores an unknown character this far below its rarest piece
 # Private-use characters are our slots and marks, so a model's own pieces for them are left out.
 _RESERVED = regex.compile(r"\p{Co}")
 # What a model most reliably copies, whatever the script of its target, comes first.
@@ -99,7 +98,7 @@ def _readable(
     left out, so its text is spelled with shorter pieces where Marian would read `<unk>`. A run of
     characters that the model lacks is looked up as it is, so those that have an id are added.
     """
-    rare = min(own.values()) - _UNKNOWN_PENALTY
+    rare = min(own.values()) - UNKNOWN_PENALTY
     scores = {piece: score for piece, score in own.items() if piece in usable}
     for piece in usable:
         if (len(piece) == 1 or piece in strays) and own.keys().isdisjoint(piece):

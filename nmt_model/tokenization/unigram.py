@@ -22,6 +22,8 @@ from nmt_model.tokenization.vocabulary import (
 if TYPE_CHECKING:
     from nmt_model.tokenization.tokenizer import Tokenizer
 
+UNKNOWN_PENALTY = 10  # SentencePiece scores an unknown character this far below its rarest piece
+
 _SOURCE, _TARGET = "source.spm", "target.spm"
 _END_OF_VARIANTS = 0x30000  # no later character has a decomposition
 _NON_JOINER = "\u200c"  # part of the spelling of Persian words; SentencePiece reads it as a space

@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 
+from nmt_model.tokenization.portable_unigram import PortableUnigram
 from nmt_model.tokenization.tokenizer import SentencePieceOp, Tokenizer
 from nmt_model.tokenization.unigram import UnigramVocabulary
 from nmt_model.tokenization.vocabulary import SLOT_PIECES
@@ -16,7 +17,7 @@ class UnigramTokenizer(Tokenizer):
 
     def __init__(self, vocabulary: UnigramVocabulary, portable: bool) -> None:
         super().__init__(vocabulary)
-        kind = SentencePieceOp
+        kind = PortableUnigram if portable else SentencePieceOp
         self._split_source = self._split_target = kind(vocabulary.source.model)
         if not vocabulary.has_one_model:
             self._split_target = kind(vocabulary.target.model)
