@@ -15,7 +15,9 @@ from nmt_model.storage.folders import require_unused
 
 
 def add_verbs(verbs: Any) -> None:
-    prepare = verbs.add_parser("prepare", help="clean corpora, learn a vocabulary, write TFRecords")
+    prepare = verbs.add_parser(
+        "prepare", help="clean corpora, learn a vocabulary, encode the pairs"
+    )
     _add_data_options(prepare, "a file, a URL, or two line-aligned files")
     prepare.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")
     prepare.set_defaults(run=_prepare)
@@ -29,13 +31,11 @@ def add_verbs(verbs: Any) -> None:
     train.add_argument(
         "--from",
         dest="parent",
-        type=locate,
         metavar="MODEL",
         help="fine-tune this model; 'built-in' names the built-in one",
     )
     train.add_argument(
         "--teacher",
-        type=locate,
         metavar="MODEL",
         help="learn from this model's predictions too, and take its vocabulary",
     )
@@ -109,6 +109,10 @@ def _prepare(options: argparse.Namespace) -> None:
 
 def _train(options: argparse.Namespace) -> None:
     base, sources = PRESETS[options.preset or "small"], sources_from(options)
+    options.parent, options.teacher = (
+        name and locate(name, options.source, options.target)
+        for name in (options.parent, options.teacher)
+    )
     if options.parent:
         if options.preset:
             raise ConfigError("--from takes its shape from the model, so leave out --preset")
@@ -125,8 +129,10 @@ def _train(options: argparse.Namespace) -> None:
     of_data = [options.dev, options.source, options.target, options.columns]
     if is_prepared and (any(of_data) or options.encoding != "utf-8"):
         raise ConfigError(f"{first} is already prepared; give the data's options to nmt prepare")
+    from nmt_model.training.evaluation import describe_outcome
     from nmt_model.training.run import train
 
     corpus = first if is_prepared else sources
-    train(corpus, options.output, settings, options.parent, learn_from=options.teacher)
-    print(f"the best model is in {options.output}", file=sys.stderr)
+    history = train(corpus, options.output, settings, options.parent, learn_from=options.teacher)
+    if history:
+        print(describe_outcome(history, options.output), file=sys.stderr)

@@ -110,6 +110,8 @@ class DataConfig(Checked):
     test_size: int = bounded(1000, 0)
     max_length_ratio: float = bounded(3.0, 1)
     weights: dict[str, float] = field(default_factory=dict)
+    keep_copies: bool = False
+    default_tag: str | None = None
     seed: int = bounded(0, 0, 2**31 - 1)
 
     def __post_init__(self) -> None:

@@ -1,4 +1,4 @@
-"""Variants of a pair that teach what tidy corpora lack: slots, names, labels and chat."""
+"""Variants of a pair that teach what tidy corpora lack: slots, names, terms, labels and chat."""
 
 import itertools
 import random
@@ -10,16 +10,19 @@ import numpy as np
 import regex
 
 from nmt_model.data.lexicon import translation_counts
+from nmt_model.data.prepared import Pair
 from nmt_model.text.typography import SLOT
 from nmt_model.tokenization.vocabulary import SLOT_COUNT, SLOT_PIECES
 
-Pair = tuple[str, str]
-
 WORD = regex.compile(r"(?<![\p{L}\p{M}'])[\p{L}\p{M}]+(?![\p{L}\p{M}]|'t)")
 _INNER_NAME = regex.compile(r"(?<=\p{Ll} )\p{Lu}\p{Ll}{2,}\b")
+_FULL_NAME = regex.compile(r"\b\p{Lu}\p{Ll}{2,}(?: \p{Lu}\p{Ll}+)*\b")
 _SLOT = regex.compile(SLOT)
-_DICTIONARY_WORDS = 6000
-_DICTIONARY_PAIRS = 150_000
+_NUMBER = regex.compile(r"\d+(?:[.,:/-]\d+)*")
+_NUMBER_VARIANT_SHARE = 0.8  # of the variants of a pair that holds a number
+_SHORTEST_TERM = 4
+_DICTIONARY_WORDS = 25_000
+_DICTIONARY_PAIRS = 200_000
 _FUNCTION_WORD_SHARE = 0.01
 
 
@@ -43,11 +46,13 @@ def learn_dictionary(pairs: Sequence[Pair]) -> dict[str, list[str]]:
     frequent = max(totals[0].max(), 1) * _FUNCTION_WORD_SHARE
     # In a tiny vocabulary every word is frequent, and any of them will do.
     first_content_word = min(int((totals[0] > frequent).sum()), len(words[0]) // 20) + 1
-    dictionary = {}
-    for index in range(first_content_word, len(words[0])):
-        is_likely = links[index] > np.maximum(0.08 * (totals[0][index] + totals[1]), 2)
-        if found := [words[1][target] for target in np.flatnonzero(is_likely) if target]:
-            dictionary[words[0][index]] = found
+    is_likely = links.count > np.maximum(
+        0.08 * (totals[0][links.source] + totals[1][links.target]), 2
+    )
+    is_likely &= (links.source >= first_content_word) & (links.target > 0)
+    dictionary: dict[str, list[str]] = {}
+    for source, target in zip(links.source[is_likely], links.target[is_likely], strict=True):
+        dictionary.setdefault(words[0][source], []).append(words[1][target])
     return dictionary
 
 
@@ -59,6 +64,20 @@ def number_slots(pair: Pair, first: int = 0) -> Pair:
 
 def _replace_word(text: str, word: str, replacement: str) -> str:
     return WORD.sub(lambda match: replacement if match[0] == word else match[0], text)
+
+
+def _replace_numbers(text: str, others: list[str]) -> str:
+    remaining = iter(others)
+    return _NUMBER.sub(lambda _: next(remaining), text)
+
+
+def _phrase(pair: Pair, first: Link, second: Link) -> Link | None:
+    """Two neighbours whose translations are neighbours too, or have a short word between them."""
+    words = WORD.findall(pair[1])
+    start, end = sorted(words.index(link.target) for link in (first, second))
+    phrase = Link(f"{first.source} {second.source}", " ".join(words[start : end + 1]))
+    is_close = len(phrase.target) <= len(f"{first.target} the {second.target}")
+    return phrase if is_close and phrase.source in pair[0] and phrase.target in pair[1] else None
 
 
 def _capitalize(text: str) -> str:
@@ -78,19 +97,23 @@ class Augmenter:
         self._name_weights = list(itertools.accumulate(names[name] ** 0.5 for name in self._names))
         self._previous: Pair | None = None
         self._kinds: dict[Callable[[Pair], Pair | None], int] = {
-            self._without_final_punctuation: 22,
+            self._without_final_punctuation: 18,
             self._as_chat: 8,
-            self._with_slots: 20,
-            self._with_tags: 12,
-            self._with_other_names: 40,
-            self._name_alone: 7,
+            self._with_slots: 14,
+            self._with_decoration: 4,
+            self._with_planted_terms: 28,
+            self._with_other_names: 30,
+            self._with_name_slots: 10,
+            self._name_alone: 2,
             self._in_title_case: 2,
-            self._single_word: 5,
+            self._single_word: 4,
             self._after_previous: 4,
         }
 
     def __call__(self, pair: Pair) -> Pair:
         kinds = self._random.choices(list(self._kinds), list(self._kinds.values()), k=3)
+        if self._random.random() < _NUMBER_VARIANT_SHARE:
+            kinds.insert(0, self._with_other_numbers)
         variant = next(filter(None, (kind(pair) for kind in kinds)), pair)
         self._previous = pair
         # Few sentences have many slots, so start some higher up to train them all.
@@ -102,7 +125,8 @@ class Augmenter:
         targets = set(WORD.findall(pair[1]))
         return [w for w in WORD.findall(pair[0]) if len(w) > 2 and w.istitle() and w in targets]
 
-    def _some_links(self, pair: Pair, most: int) -> list[Link]:
+    def _links(self, pair: Pair) -> list[Link]:
+        """In the source's order."""
         sources, targets = (Counter(WORD.findall(side)) for side in pair)
         unclaimed = {word.lower(): word for word, count in targets.items() if count == 1}
         links = []
@@ -112,7 +136,13 @@ class Augmenter:
                 if translation in unclaimed:
                     links.append(Link(word, unclaimed.pop(translation)))
                     break
+        return links
+
+    def _some(self, links: list[Link], most: int) -> list[Link]:
         return self._random.sample(links, min(len(links), self._random.randint(1, most)))
+
+    def _some_links(self, pair: Pair, most: int) -> list[Link]:
+        return self._some(self._links(pair), most)
 
     @staticmethod
     def _free_slots(pair: Pair) -> list[str]:
@@ -140,18 +170,52 @@ class Augmenter:
             target = _replace_word(target, link.target, slot)
         return (source, target) if source != pair[0] and WORD.search(source) else None
 
-    def _with_tags(self, pair: Pair) -> Pair | None:
-        """Slots around a word, as tags stand, or after it, as an emoji does."""
+    def _with_decoration(self, pair: Pair) -> Pair | None:
+        """A slot after a word, as an emoji stands."""
+        for link, slot in zip(self._some_links(pair, 1), self._free_slots(pair), strict=False):
+            return (
+                _replace_word(pair[0], link.source, f"{link.source} {slot}"),
+                _replace_word(pair[1], link.target, f"{link.target} {slot}"),
+            )
+        return None
+
+    def _with_other_numbers(self, pair: Pair) -> Pair | None:
+        """Slots that stand for a count, or other short numbers, so that each one gets copied."""
+        if not (numbers := _NUMBER.findall(pair[0])) or numbers != _NUMBER.findall(pair[1]):
+            return None
+        slots, others = self._free_slots(pair), []
+        for number in numbers:
+            if slots and self._random.random() < 0.7:
+                others.append(slots.pop())
+            else:  # grammar agrees with 1
+                is_free = len(number) <= 2 and number != "1" and number[0] != "0"
+                others.append(str(self._random.randint(2, 99)) if is_free else number)
+        return _replace_numbers(pair[0], others), _replace_numbers(pair[1], others)
+
+    def _with_planted_terms(self, pair: Pair) -> Pair | None:
+        """Words of the translation inside the source, as a glossary puts them there."""
         source, target = pair
-        free = self._free_slots(pair)
-        links = self._some_links(pair, 2)
-        for link, opening, closing in zip(links, free[::2], free[1::2], strict=False):
-            form = self._random.choice([f"{opening} {{}}{closing}"] * 3 + [f"{{}} {closing}"])
-            source = _replace_word(source, link.source, form.format(link.source))
-            target = _replace_word(target, link.target, form.format(link.target))
-        if len(free) > 5 and self._random.random() < 0.15:
-            return f"{free[-1]} {source}{free[-2]}", f"{free[-1]} {target}{free[-2]}"
+        links = [link for link in self._links(pair) if len(link.source) >= _SHORTEST_TERM]
+        words = [link for link in links if link.source.lower() != link.target.lower()]
+        phrases = list(filter(None, (_phrase(pair, *both) for both in itertools.pairwise(links))))
+        for link in self._some(phrases if phrases and self._random.random() < 0.4 else words, 2):
+            is_small = link.source.islower() or (
+                target.startswith(link.target) and self._random.random() < 0.5
+            )
+            term = link.target[0].lower() + link.target[1:] if is_small else link.target
+            if " " in link.source:
+                source = source.replace(link.source, term, 1)
+            else:
+                source = _replace_word(source, link.source, term)
         return (source, target) if source != pair[0] else None
+
+    def _with_name_slots(self, pair: Pair) -> Pair | None:
+        source, target = pair
+        names = [name for name in _FULL_NAME.findall(source) if target.count(name) == 1]
+        for name, slot in zip(names, self._free_slots(pair), strict=False):
+            if source.count(name) == 1 and set(name.split()) <= set(WORD.findall(target)):
+                source, target = source.replace(name, slot), target.replace(name, slot)
+        return (source, target) if source != pair[0] and WORD.search(source) else None
 
     def _any_name(self) -> str:
         name, tail = self._random.choices(self._names, cum_weights=self._name_weights, k=2)

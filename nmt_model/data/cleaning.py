@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 
 import regex
 
-from nmt_model.data.augmentation import Pair
+from nmt_model.config import DataConfig
+from nmt_model.data.prepared import Pair
+from nmt_model.data.tags import split_tags
 
 _NOT_ALPHANUMERIC = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 # Short phrases vary too much in length to judge by ratio.
@@ -23,8 +25,8 @@ def _digest(text: str) -> int:
 
 
 def sentence_key(text: str) -> int:
-    """Equal for sentences that differ only in case, spacing or punctuation."""
-    return _digest(_NOT_ALPHANUMERIC.sub("", text.casefold()))
+    """Equal for sentences that differ only in tags, case, spacing or punctuation."""
+    return _digest(_NOT_ALPHANUMERIC.sub("", split_tags(text)[1].casefold()))
 
 
 def tidy(text: str) -> str:
@@ -32,15 +34,15 @@ def tidy(text: str) -> str:
 
 
 class Cleaner:
-    def __init__(self, max_length_ratio: float) -> None:
-        self._max_length_ratio = max_length_ratio
+    def __init__(self, config: DataConfig) -> None:
+        self._config = config
         self._seen: set[int] = set()
 
     def __call__(self, pairs: Iterable[Pair], dropped: Counter[str]) -> Iterator[Pair]:
         """A pair counts as a duplicate also if an earlier call has seen it."""
         for raw_source, raw_target in pairs:
             source, target = tidy(raw_source), tidy(raw_target)
-            if reason := self._reason_to_drop(source, target):
+            if reason := self._reason_to_drop(split_tags(source)[1], target):
                 dropped[reason] += 1
             else:
                 yield source, target
@@ -48,7 +50,7 @@ class Cleaner:
     def _reason_to_drop(self, source: str, target: str) -> str | None:
         if not source or not target:
             return "empty side"
-        if source == target:
+        if source == target and not self._config.keep_copies:
             return "target copies the source"
         if max(len(source), len(target)) > MAX_CHARACTERS:
             return OVER_LONG
@@ -56,7 +58,7 @@ class Cleaner:
         shorter, longer = sorted(
             len(side.encode()) + _RATIO_SLACK_BYTES for side in (source, target)
         )
-        if longer > self._max_length_ratio * shorter:
+        if longer > self._config.max_length_ratio * shorter:
             return "length ratio"
         if (digest := _digest(f"{source}\t{target}")) in self._seen:
             return "duplicate"

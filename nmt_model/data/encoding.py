@@ -7,15 +7,17 @@ import numpy as np
 import regex
 import tensorflow as tf
 
-from nmt_model.data.augmentation import Pair, number_slots
+from nmt_model.data.augmentation import number_slots
+from nmt_model.data.prepared import Pair
 from nmt_model.text import strings
-from nmt_model.text.span_patterns import NUMBER, span_pattern
+from nmt_model.text.language_pair import LanguagePair
+from nmt_model.text.span_patterns import span_pattern
 from nmt_model.text.typography import SLOT, Typography, tidy_spaces
-from nmt_model.tokenization.vocabulary import SLOT_PIECES, Vocabulary
+from nmt_model.tokenization.vocabulary import SLOT_PIECES
 from nmt_model.tokenization.word_marks import add_marks
 
 _SLOT = regex.compile(SLOT)
-_NUMBER = regex.compile(NUMBER)
+_AMOUNT = regex.compile(r"[\p{Sc}\p{P}\s]*\d[\d\p{Sc}\p{P}\s]*")
 
 
 def in_blocks(pairs: Iterable[Pair], size: int = 2000) -> Iterator[list[Pair]]:
@@ -30,7 +32,7 @@ def _decoded(text: tf.Tensor) -> list[str]:
 
 def _identity(span: str) -> str:
     """Languages group digits in their own ways, but the number is the same."""
-    return regex.sub(r"\D", "", span) if _NUMBER.fullmatch(span) else span
+    return regex.sub(r"\D", "", span) if _AMOUNT.fullmatch(span) else span
 
 
 class PairMasker:
@@ -75,13 +77,26 @@ def vocabulary_texts(
 
 
 class PairEncoder:
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._tokenizer = vocabulary.tokenizer()
+    def __init__(self, languages: LanguagePair) -> None:
+        self._tokenizer, prefixes = languages.vocabulary.tokenizer(), languages.prefixes
+        texts = {name: prefixes.text(name) for name in prefixes.tags} | {None: prefixes.always}
+        self._prefixes = {
+            tag: np.array(self._tokenizer.prefix_ids(text), np.int32) for tag, text in texts.items()
+        }
 
-    def __call__(self, pairs: Sequence[Pair]) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Ids without `<bos>` or `<eos>`."""
-        text = tidy_spaces(tf.constant([side for pair in pairs for side in pair], tf.string))
-        ids, lengths = self._tokenizer.tokenize(text)
+    def __call__(
+        self, pairs: Sequence[Pair], tags: Iterable[str | None]
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Ids without `<bos>` or `<eos>`. Each source gets its prefix."""
+        sources, targets = (self._ids([pair[side] for pair in pairs], side == 1) for side in (0, 1))
+        prefixes = (self._prefixes.get(tag, self._prefixes[None]) for tag in tags)
+        return [
+            (np.concatenate([prefix, source]), target)
+            for prefix, source, target in zip(prefixes, sources, targets, strict=False)
+        ]
+
+    def _ids(self, texts: list[str], is_target: bool) -> list[np.ndarray]:
+        text = tidy_spaces(tf.constant(texts, tf.string))
+        ids, lengths = self._tokenizer.tokenize(text, is_target)
         flat, ends = ids.numpy(), np.cumsum(lengths).tolist()
-        rows = [flat[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-        return list(zip(rows[::2], rows[1::2], strict=True))
+        return [flat[start:end] for start, end in zip([0, *ends], ends, strict=False)]

@@ -1,6 +1,7 @@
 """Which source tokens translate to which target tokens, learned from co-occurrence."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,30 +9,55 @@ Ids = Sequence[int] | np.ndarray
 
 _ROUNDS = 4
 _MAX_LINKS = 150_000_000
+_MAX_CELLS = 1 << 26
+_LEAST_WEIGHT = 3e-3  # of a link in one pair
 _LINKS_PER_BLOCK = 1_000_000
+
+
+class Links(NamedTuple):
+    """Pairs of tokens, and how often each is expected to be aligned."""
+
+    source: np.ndarray
+    target: np.ndarray
+    count: np.ndarray
 
 
 def translation_counts(
     pairs: Sequence[tuple[Ids, Ids]], source_size: int, target_size: int
-) -> np.ndarray:
-    """Expected alignment counts [source, target] under IBM model 1 with a diagonal prior.
+) -> Links:
+    """Under IBM model 1 with a diagonal prior.
 
-    Time is bounded: pairs are used from the front, so pass them shuffled.
+    Time and memory are bounded: pairs are used from the front, so pass them shuffled, and the
+    tokens of a large vocabulary share the cells of one table until the last round.
     """
-    blocks = list(_blocks(pairs))
-    table = np.ones(source_size * target_size, np.float32)
-    for round_number in range(_ROUNDS):
-        if round_number:
-            rows = table.reshape(source_size, target_size)
-            rows /= rows.sum(axis=1, keepdims=True) + 1  # the 1 keeps rare tokens modest
-        counts = np.zeros_like(table)
+    blocks, size = list(_blocks(pairs)), min(source_size * target_size, _MAX_CELLS)
+    offsets = np.arange(source_size) * target_size
+    if size == _MAX_CELLS:
+        offsets = np.random.default_rng(0).integers(size - target_size, size=source_size)
+    table, totals = np.ones(size, np.float32), np.ones(source_size, np.float32)
+
+    def alignments() -> Iterator[tuple[np.ndarray, ...]]:
         for sources, targets in blocks:
-            cells = sources[:, None, :] * target_size + targets[:, :, None]  # [B, T, S]
-            weights = table[cells] * _diagonal_prior(targets.shape[1], sources.shape[1])
+            cells = offsets[sources][:, None, :] + targets[:, :, None]  # [B, T, S]
+            weights = table[cells] / totals[sources][:, None, :]
+            weights *= _diagonal_prior(targets.shape[1], sources.shape[1])
             weights /= weights.sum(axis=2, keepdims=True) + 1e-12
+            yield sources, targets, cells, weights
+
+    for _ in range(_ROUNDS - 1):
+        counts, sums = np.zeros_like(table), np.ones_like(totals)  # 1 keeps rare tokens modest
+        for sources, _, cells, weights in alignments():
             np.add.at(counts, cells.ravel(), weights.ravel())
-        table = counts
-    return table.reshape(source_size, target_size)
+            np.add.at(sums, sources.ravel(), weights.sum(axis=1).ravel())
+        table, totals = counts, sums
+
+    found, likely = [np.zeros(0, np.int64)], [np.zeros(0, np.float32)]
+    for sources, targets, _, weights in alignments():
+        pair, target, source = places = np.nonzero(weights > _LEAST_WEIGHT)
+        found.append(sources[pair, source].astype(np.int64) * target_size + targets[pair, target])
+        likely.append(weights[places])
+    distinct, kinds = np.unique(np.concatenate(found), return_inverse=True)
+    return Links(*np.divmod(distinct, target_size), np.bincount(kinds, np.concatenate(likely)))
 
 
 def _blocks(

@@ -1,44 +1,26 @@
 """The folder that `nmt prepare` writes and `nmt train` reads."""
 
+import functools
 import math
 import random
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
-from nmt_model.data.augmentation import Pair
+from nmt_model.data import format_1
+from nmt_model.data.records import Records
+from nmt_model.errors import ModelError
 from nmt_model.storage.folders import read_manifest
 from nmt_model.text.language_pair import LanguagePair
-from nmt_model.tokenization.vocabulary import EOS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST_FILE = "prepared.json"
-# Each record holds a pair and one augmented variant of it, as little-endian 16-bit ids.
-FEATURES = ("source", "target", "variant_source", "variant_target")
-SCHEMA = dict.fromkeys(FEATURES, tf.io.FixedLenFeature([], tf.string))
-ID_TYPE = np.dtype("<u2")
+DEV_RECORDS = "dev.ids"
 
-
-def serialize(rows: Iterable[np.ndarray]) -> bytes:
-    example = tf.train.Example()
-    for name, ids in zip(FEATURES, rows, strict=True):
-        example.features.feature[name].bytes_list.value.append(ids.astype(ID_TYPE).tobytes())
-    return example.SerializeToString(deterministic=True)
-
-
-def parse(block: tf.Tensor) -> tf.Tensor:
-    """Records [N] as the bytes of their sentences, [N, 4]."""
-    fields = tf.io.parse_example(block, SCHEMA)
-    return tf.stack([fields[name] for name in FEATURES], axis=1)
-
-
-def end_to_end(sentences: Iterable[bytes]) -> bytes:
-    """With `<eos>` after each one."""
-    return np.array(EOS, ID_TYPE).tobytes().join([*sentences, b""])
+Pair = tuple[str, str]
 
 
 def write_pairs(path: Path, pairs: Iterable[Pair], mode: str = "w") -> None:
@@ -60,7 +42,7 @@ class Corpus:
     pairs: int
     tokens: int
     weight: float
-    shards: list[str]
+    shards: list[str]  # one file of records; format 1 had several
     dropped: dict[str, int]
 
 
@@ -72,6 +54,7 @@ class PreparedData:
     # What the data was made from: a digest of each corpus and dev set, and the settings.
     origin: dict[str, Any]
     held_out: dict[str, int]
+    checksums: dict[str, int] = field(default_factory=dict)  # of records; format 1 has none
 
     @classmethod
     def load(cls, folder: str | Path) -> "PreparedData":
@@ -80,24 +63,35 @@ class PreparedData:
         origin = manifest["origin"]
         languages = LanguagePair.load(folder, origin["source"], origin["target"])
         corpora = [Corpus(**corpus) for corpus in manifest["corpora"]]
-        return cls(folder, languages, corpora, origin, manifest["held_out"])
+        checksums = manifest.get("checksums", {})
+        return cls(folder, languages, corpora, origin, manifest["held_out"], checksums)
 
     def dev_pairs(self) -> list[Pair]:
         return list(stored_pairs(self.folder / "dev.tsv"))
 
-    def records(self, every: int = 1) -> Iterator[np.ndarray]:
-        """The bytes of each record's four sentences, corpus by corpus."""
-        shards = [str(self.folder / shard) for corpus in self.corpora for shard in corpus.shards]
-        for block in tf.data.TFRecordDataset(shards).shard(every, 0).batch(10_000):
-            yield from parse(block).numpy()
+    def dev_records(self) -> Records | None:
+        """The dev pairs that fit the model, for a machine that cannot tokenize."""
+        return self._open([DEV_RECORDS]) if DEV_RECORDS in self.checksums else None
+
+    @functools.cached_property
+    def records(self) -> list[Records]:
+        """Of each corpus."""
+        found = [self._open(corpus.shards) for corpus in self.corpora]
+        for corpus, records in zip(self.corpora, found, strict=True):
+            if len(records) != corpus.pairs:
+                raise ModelError(f"{self.folder} lacks pairs of {corpus.name}; prepare it again")
+        return found
+
+    def _open(self, names: list[str]) -> Records:
+        if not self.checksums:
+            return format_1.read_shards(self.folder / name for name in names)
+        (name,) = names
+        return Records.open(self.folder / name, self.checksums[name])
 
     def sample(self, size: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """The ids of up to `size` pairs, drawn evenly from all shards and shuffled."""
+        """The ids of about `size` pairs at most, drawn evenly from all corpora and shuffled."""
         every = math.ceil(sum(corpus.pairs for corpus in self.corpora) / size)
-        pairs = [
-            (np.frombuffer(source, ID_TYPE), np.frombuffer(target, ID_TYPE))
-            for source, target, *_ in self.records(every)
-        ]
+        pairs = [pair for records in self.records for pair in records.pairs(every)]
         random.Random(0).shuffle(pairs)
         return pairs
 

@@ -14,30 +14,31 @@ _CANDIDATES = 128
 _FREQUENT = 512
 # A candidate costs a column whenever its source piece occurs, so it has to be this probable.
 _LEAST_PROBABILITY = 3e-5
-_MAX_VOCABULARY = 16_384  # the table of counts is square
 
 
 def learn_shortlist(
     pairs: Sequence[tuple[np.ndarray, np.ndarray]],
     vocabulary: Vocabulary,
     inherited: np.ndarray | None = None,
-) -> np.ndarray | None:
+) -> np.ndarray:
     """For each source id, its likeliest target ids, padded with `<eos>`: [V, candidates].
 
     A fine-tuned model passes the shortlist that it `inherited`, and keeps all of it.
     """
     size, writable = len(vocabulary), vocabulary.writable()
-    if size > _MAX_VOCABULARY:
-        return None
-    counts = translation_counts(pairs, size, size)
-    counts *= writable
-    frequent = np.argsort(-counts.sum(axis=0))[:_FREQUENT]
-    least = _LEAST_PROBABILITY * (counts.sum(axis=1) + 1)
-    counts[:, frequent] = 0
+    links = translation_counts(pairs, size, size)
+    counts = links.count * writable[links.target]
+    frequent = np.argsort(-np.bincount(links.target, counts, size))[:_FREQUENT]
+    least = _LEAST_PROBABILITY * (np.bincount(links.source, counts, size) + 1)
+    is_kept = (counts > least[links.source]) & (links.source >= FIRST_TEXT)
+    kept = np.flatnonzero(is_kept & ~np.isin(links.target, frequent))
+    kept = kept[np.lexsort((-counts[kept], links.source[kept]))]
+    sources, targets = links.source[kept], links.target[kept]
+    ranks = np.arange(len(kept)) - np.searchsorted(sources, sources)
+    is_best = ranks < _CANDIDATES
     table = np.full((size, _CANDIDATES), EOS, np.int32)
-    for piece in range(FIRST_TEXT, size):
-        best = np.argpartition(-counts[piece], _CANDIDATES)[:_CANDIDATES]
-        table[piece] = np.sort(np.where(counts[piece, best] > least[piece], best, EOS))
+    table[sources[is_best], ranks[is_best]] = targets[is_best]
+    table.sort(axis=1)
     table.flat[: len(frequent)] = np.where(writable[frequent], frequent, EOS)
     return table if inherited is None else _merge(inherited, table)
 

@@ -2,6 +2,7 @@
 
 import collections
 import hashlib
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,9 +34,12 @@ class Sources:
     def named(self) -> dict[str, str | Path]:
         """Corpora by the name that weights and reports use; a repeated name gets a number."""
         named: dict[str, str | Path] = {}
+        own = set(map(corpus_name, self.corpora))
         for path in self.corpora:
             name = corpus_name(path)
-            named[f"{name}-{len(named) + 1}" if name in named else name] = path
+            numbered = (f"{name}-{number}" for number in itertools.count(len(named) + 1))
+            free = (other for other in numbered if other not in own and other not in named)
+            named[next(free) if name in named else name] = path
         return named
 
     def describe(self) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """Our own vocabulary: one BPE for both languages, with bytes and word marks."""
 
 import json
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,9 +32,14 @@ FIRST_LEARNED = FIRST_BYTE + 256
 
 # The next word starts with a capital, or follows with no space; see `word_marks`.
 CAPITAL, JOINED = MARKS = ("\ue010", "\ue011")
-# No learned piece crosses the edge of one of these units.
-UNIT_PATTERN = rf"{WORD_START}?(?:'?[\p{{L}}\p{{M}}]+|[^{WORD_START}][{CAPITAL}{JOINED}]?)"
+_LEARNED_UNIT = rf"{WORD_START}?(?:'?[\p{{L}}\p{{M}}]+|[^{WORD_START}][{CAPITAL}{JOINED}]?)"
+# No piece crosses the edge of one of these units.
+UNIT_PATTERN = rf"{WORD_START}[0-9][0-9]|{_LEARNED_UNIT}"
 
+# A number that is one piece is shown to the model, and any other is hidden in a slot.
+_SHORT_NUMBER = re.compile(r"(?<![^ ])[0-9]{2}(?![0-9])")
+_LEAST_NUMBER_COUNT = 20
+_MAX_NUMBER_SHARE = 0.05  # of the pieces
 _PRINTABLE_ASCII = {chr(code) for code in range(0x21, 0x7F)}
 _RARE_CHARACTER_SHARE = 2e-6
 _RARE_SCRIPT_SHARE = 2e-3
@@ -106,6 +112,13 @@ class BpeVocabulary(Vocabulary):
         return BpeVocabulary(json.dumps(definition, ensure_ascii=False))
 
 
+def spell(surfaces: Sequence[bytes], ids: Iterable[int]) -> str:
+    """`Tokenizer.detokenize` for a machine that has no TensorFlow."""
+    text = b"".join(surfaces[piece] for piece in ids).decode(errors="replace")
+    text = re.sub(f"{JOINED} ?", "", text)
+    return re.sub(f"(?:{CAPITAL} ?)+(.?)", lambda found: found[1].upper(), text).strip()
+
+
 def choose_alphabet(texts: Iterable[str], limit: int) -> frozenset[str]:
     """The characters that are common enough to learn. All others get copied."""
     counts: Counter[str] = Counter()
@@ -134,6 +147,21 @@ def _script(character: str) -> str:
     return "LATIN" if name in ("MASCULINE", "FEMININE") else name  # the ordinal signs º and ª
 
 
+def _number_merges(texts: Iterable[str]) -> list[tuple[str, str]]:
+    """For the common two-digit numbers. Learned merges could join digits inside longer ones."""
+    counts = Counter(number for text in texts for number in _SHORT_NUMBER.findall(text))
+    return [
+        (WORD_START + number[0], number[1])
+        for number, count in counts.most_common()
+        if count >= _LEAST_NUMBER_COUNT
+    ]
+
+
+def _cutter(units: str) -> pre_tokenizers.PreTokenizer:
+    split = pre_tokenizers.Split(tokenizers.Regex(units), "isolated")
+    return pre_tokenizers.Sequence([pre_tokenizers.Metaspace(WORD_START), split])
+
+
 def train_vocabulary(
     texts: Iterable[str], alphabet: frozenset[str], size: int, lowercase: bool = False
 ) -> BpeVocabulary:
@@ -143,23 +171,22 @@ def train_vocabulary(
         raise ConfigError(
             f"vocabulary_size must be at least {FIRST_LEARNED + len(characters)} for this text"
         )
+    texts = list(texts)
+    room = min(int(_MAX_NUMBER_SHARE * size), size - FIRST_LEARNED - len(characters))
+    numbers = _number_merges(texts)[:room]
     tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE())
     if lowercase:
         tokenizer.normalizer = tokenizers.normalizers.Lowercase()
-    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-        [
-            pre_tokenizers.Metaspace(WORD_START),
-            pre_tokenizers.Split(tokenizers.Regex(UNIT_PATTERN), "isolated"),
-        ]
-    )
+    tokenizer.pre_tokenizer = _cutter(_LEARNED_UNIT)
     trainer = tokenizers.trainers.BpeTrainer(
-        vocab_size=size - FIRST_LEARNED,
+        vocab_size=size - FIRST_LEARNED - len(numbers),
         initial_alphabet=characters,
         limit_alphabet=len(characters),
         max_token_length=24,
         show_progress=False,
     )
     tokenizer.train_from_iterator(texts, trainer)
+    tokenizer.pre_tokenizer = _cutter(UNIT_PATTERN)
 
     definition = json.loads(tokenizer.to_str())
     model = definition["model"]
@@ -167,6 +194,10 @@ def train_vocabulary(
     pieces = (
         SPECIAL_PIECES + SLOT_PIECES + byte_pieces + sorted(model["vocab"], key=model["vocab"].get)
     )
+    for first, last in numbers:
+        if first in model["vocab"]:
+            model["merges"].append([first, last])
+            pieces.append(first + last)
     model.update(
         vocab={piece: index for index, piece in enumerate(pieces)},
         unk_token=SPECIAL_PIECES[UNK],

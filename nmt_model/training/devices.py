@@ -1,4 +1,4 @@
-"""Where a run computes: this machine's cores, its GPUs, or the workers in TF_CONFIG."""
+"""Where TensorFlow computes: this machine's cores, its GPUs, or the workers in TF_CONFIG."""
 
 import contextlib
 import os
@@ -6,7 +6,6 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from nmt_model.config import TrainConfig
 from nmt_model.runtime.process import usable_cores
 
 
@@ -22,24 +21,9 @@ def choose_strategy() -> tf.distribute.Strategy:
     return tf.distribute.get_strategy()
 
 
-def is_chief(strategy: tf.distribute.Strategy) -> bool:
-    return bool(strategy.extended.should_checkpoint)
-
-
-def any_worker(strategy: tf.distribute.Strategy, flag: bool) -> bool:
-    """Wait for every worker, and say whether one of them raised its flag."""
-    flags = strategy.run(lambda: tf.constant(float(flag)))
-    return bool(strategy.reduce("SUM", flags, axis=None) > 0)
-
-
 def has_fast_bfloat16() -> bool:
     if gpus := tf.config.list_physical_devices("GPU"):
         details = tf.config.experimental.get_device_details(gpus[0])
         return details.get("compute_capability", (0, 0)) >= (8, 0)
     cpu = Path("/proc/cpuinfo")
     return cpu.exists() and any(flag in cpu.read_text() for flag in ("avx512_bf16", "amx_bf16"))
-
-
-def dtype_policy(config: TrainConfig) -> str:
-    is_mixed = has_fast_bfloat16() if config.precision == "auto" else config.precision == "bfloat16"
-    return "mixed_bfloat16" if is_mixed else "float32"

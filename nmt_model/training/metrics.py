@@ -5,16 +5,21 @@ from collections.abc import Sequence
 from sacrebleu import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
-from nmt_model.text.language_data import primary_code
+from nmt_model.language_codes import parse
 
-# These languages have no spaces. sacreBLEU's own tokenizer for Japanese is an extra.
-_TOKENIZERS = {"zh": "zh", "ja": "char", "th": "char"}
+# By script. Most of these have no spaces, and Korean joins its particles to the word. sacreBLEU's
+# own tokenizers for Japanese and Korean are extras.
+_TOKENIZERS = {
+    **dict.fromkeys(("Hans", "Hant", "Hani"), "zh"),
+    **dict.fromkeys(("Jpan", "Kore", "Hang", "Thai", "Laoo", "Khmr", "Mymr", "Tibt"), "char"),
+}
 
 
 def make_metrics(
     target: str, references: Sequence[str], lowercase: bool = False
 ) -> dict[str, Metric]:
-    tokenize = _TOKENIZERS.get(primary_code(target), "13a")
+    """`lowercase` is for a model that writes no capitals, which is not to be marked down for it."""
+    tokenize = _TOKENIZERS.get(parse(target).likely_script, "13a")
     return {
         "bleu": BLEU(lowercase, force=True, tokenize=tokenize, references=[references]),
         "chrf": CHRF(lowercase=lowercase, references=[references]),

@@ -3,28 +3,30 @@
 import contextlib
 import dataclasses
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import keras
-import tensorflow as tf
+import numpy as np
 
 from nmt_model.config import DataConfig, ModelConfig, Settings, differences
-from nmt_model.data.preparation import describe_origin, prepare
 from nmt_model.data.prepared import PreparedData
 from nmt_model.data.shortlists import learn_shortlist
 from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError, NmtError, TrainingError
+from nmt_model.importers.locate import locate
 from nmt_model.layers.transformer import Transformer
 from nmt_model.model import Model
-from nmt_model.runtime.file_errors import as_os_errors
 from nmt_model.storage import model_files
 from nmt_model.text.language_pair import LanguagePair
-from nmt_model.training.devices import any_worker, choose_strategy, dtype_policy, is_chief
-from nmt_model.training.evaluation import DevEvaluator
+from nmt_model.training.backends.interface import Backend
+from nmt_model.training.evaluation import DevEvaluator, Scores
 from nmt_model.training.loop import Loop
 from nmt_model.training.run_folder import RunFolder
-from nmt_model.training.stepper import Stepper, parts_per_step
+
+if TYPE_CHECKING:
+    import tensorflow as tf
 
 _SHORTLIST_PAIRS = 400_000
 
@@ -34,14 +36,16 @@ def train(
     output: str | Path,
     settings: Settings | None = None,
     start_from: str | Path | None = None,
-    strategy: tf.distribute.Strategy | None = None,
+    strategy: "tf.distribute.Strategy | None" = None,
     learn_from: str | Path | None = None,
-) -> None:
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+) -> list[Scores]:
     """Train on raw corpora or on a prepared folder. The same call resumes a stopped run.
 
     `start_from` is a model to fine-tune, and `learn_from` a teacher whose predictions to imitate.
+    The chief gets back the scores of every evaluation.
     """
-    strategy = strategy or choose_strategy()
+    backend = _choose_backend(strategy, corpus)
     settings, folder = settings or Settings(), RunFolder(Path(output))
     folder.require_usable()
     parent, teacher = (Model.load(path) if path else None for path in (start_from, learn_from))
@@ -55,23 +59,25 @@ def train(
         **origin,
         "model": dataclasses.asdict(settings.model),
         "train": dataclasses.asdict(settings.train),
-        "batches_per_step": parts_per_step(strategy),
+        "batches_per_step": backend.parts,
         "from": _digest(start_from),
         "teacher": _digest(learn_from),
     }
-    chief = is_chief(strategy)
-    any_worker(strategy, False)  # all have looked at the folder before the chief changes it
+    chief = backend.is_chief
+    backend.any_worker(False)  # all have looked at the folder before the chief changes it
     with folder.claim(description) if chief else contextlib.nullcontext():
         try:
             if chief and isinstance(corpus, Sources) and not folder.data.exists():
+                from nmt_model.data.preparation import prepare
+
                 print(prepare(corpus, folder.data, settings, languages).report(), file=sys.stderr)
         except NmtError:
             folder.abandon()
             raise
-        any_worker(strategy, False)  # the data is ready
+        backend.any_worker(False)  # the data is ready
         data = PreparedData.load(folder.data if isinstance(corpus, Sources) else corpus)
         try:
-            _optimize(data, folder, settings, parent, teacher, strategy)
+            history = _optimize(data, folder, settings, parent, teacher, backend, callbacks)
         except OSError as error:
             raise TrainingError(
                 f"{folder.path}: {error.strerror or error}. Any checkpoint is intact, so the "
@@ -79,10 +85,27 @@ def train(
             ) from error
         if chief:
             folder.finish()
+    return history
+
+
+def _choose_backend(
+    strategy: "tf.distribute.Strategy | None", corpus: Sources | str | Path
+) -> Backend:
+    if (name := keras.backend.backend()) == "tensorflow":
+        from nmt_model.training.backends.on_tensorflow import TensorFlowBackend
+
+        return TensorFlowBackend(strategy)
+    if name != "jax":
+        raise ConfigError(f"KERAS_BACKEND must be tensorflow or jax, not {name}")
+    if isinstance(corpus, Sources):
+        raise ConfigError("on JAX, give the folder that nmt prepare writes with TensorFlow")
+    from nmt_model.training.backends.on_jax import JaxBackend
+
+    return JaxBackend()
 
 
 def _digest(model: str | Path | None) -> str | None:
-    return model_files.content_hash(Path(model))[:16] if model else None
+    return model_files.content_hash(locate(model))[:16] if model else None
 
 
 def _require_same_shape(settings: Settings, parent: Model) -> None:
@@ -107,6 +130,8 @@ def _describe_data(
     corpus: Sources | str | Path, settings: Settings, languages: LanguagePair | None
 ) -> dict[str, Any]:
     if isinstance(corpus, Sources):
+        from nmt_model.data.preparation import describe_origin  # needs TensorFlow
+
         return describe_origin(corpus, settings, languages)
     data = PreparedData.load(corpus)
     if languages and data.languages.vocabulary != languages.vocabulary:
@@ -119,47 +144,49 @@ def _describe_data(
     # Defaults count as not asked for, so that the data's options need not be repeated.
     defaults = dataclasses.asdict(DataConfig())
     asked = {k: v for k, v in dataclasses.asdict(settings.data).items() if v != defaults[k]}
-    if changes := differences({key: data.origin["data"][key] for key in asked}, asked):
+    if changes := differences({key: data.origin["data"].get(key) for key in asked}, asked):
         raise ConfigError(f"{corpus} was prepared with other settings: {'; '.join(changes)}")
     return data.origin
 
 
-@as_os_errors()
 def _optimize(
     data: PreparedData,
     folder: RunFolder,
     settings: Settings,
     parent: Model | None,
     teacher: Model | None,
-    strategy: tf.distribute.Strategy,
-) -> None:
+    backend: Backend,
+    callbacks: Sequence[keras.callbacks.Callback],
+) -> list[Scores]:
     keras.utils.set_random_seed(settings.train.seed)
-    size = len(data.languages.vocabulary)
+    size, config = len(data.languages.vocabulary), settings.train
 
-    def on_devices(config: ModelConfig, weights_of: Model | None) -> Transformer:
-        with strategy.scope():
-            network = Transformer(config, size, dtype=dtype_policy(settings.train))
+    def on_devices(shape: ModelConfig, weights_of: Model | None) -> Transformer:
+        network = Transformer(shape, size, dtype=backend.dtype_policy(config))
         if weights_of:
             network.set_weights(weights_of.network.get_weights())
         return network
 
-    network = on_devices(settings.model, parent)
-    guide = on_devices(teacher.network.config, teacher) if teacher else None
-    with strategy.scope():
-        stepper = Stepper(network, settings, strategy, guide)
-    loop = Loop(stepper, data, settings, strategy, folder.checkpoint)
-    evaluator = None
-    if is_chief(strategy):
+    with backend.scope():
+        network = on_devices(settings.model, parent)
+        guide = on_devices(teacher.network.config, teacher) if teacher else None
+        stepper = backend.stepper(network, config, guide)
+    loop, evaluate = Loop(stepper, data, config, backend, folder.checkpoint, callbacks), None
+    if backend.is_chief:
+        model = Model(network, data.languages, _shortlist(data, parent))
+        model = dataclasses.replace(model, origin=parent.origin) if parent else model
+        evaluate = DevEvaluator(model, data, config, backend, folder.path)
         if loop.progress.step:
             print(f"resuming at step {loop.progress.step}", file=sys.stderr)
-        model = with_shortlist(network, data, parent)
-        evaluator = DevEvaluator(model, data.dev_pairs(), settings.train, folder.path)
-    loop.run(evaluator)
+        elif parent:
+            evaluate(network.get_weights(), loop.progress)
+    loop.run(evaluate)
+    return loop.progress.evaluations
 
 
-def with_shortlist(network: Transformer, data: PreparedData, parent: Model | None = None) -> Model:
+def _shortlist(data: PreparedData, parent: Model | None) -> np.ndarray | None:
+    """A corpus for fine-tuning is too narrow to learn one from, if the parent has none."""
     if parent and parent.shortlist is None:
-        return Model(network, data.languages)
+        return None
     inherited = parent.shortlist if parent else None
-    shortlist = learn_shortlist(data.sample(_SHORTLIST_PAIRS), data.languages.vocabulary, inherited)
-    return Model(network, data.languages, shortlist)
+    return learn_shortlist(data.sample(_SHORTLIST_PAIRS), data.languages.vocabulary, inherited)

@@ -1,5 +1,6 @@
 """The output folder of a run: who may write to it, and whether it can be resumed."""
 
+import dataclasses
 import json
 import shutil
 from collections.abc import Iterator
@@ -9,11 +10,18 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from nmt_model.config import differences
+from nmt_model.config import Settings, differences
 from nmt_model.errors import ModelError, TrainingError
 from nmt_model.storage.folders import read_manifest, require_unused, write_manifest
 
-FORMAT_VERSION = 1  # of the checkpoint too
+FORMAT_VERSION = 2  # of the checkpoint too
+
+
+def _with_defaults(description: dict[str, Any]) -> dict[str, Any]:
+    """As JSON holds it, and with the settings that an earlier release did not know."""
+    defaults = dataclasses.asdict(Settings())
+    sections = {name: values | description.get(name, {}) for name, values in defaults.items()}
+    return json.loads(json.dumps(description | sections))
 
 
 class RunFolder:
@@ -45,13 +53,12 @@ class RunFolder:
         with lock:
             if self._manifest.exists():
                 stored = read_manifest(self._manifest, FORMAT_VERSION, "a training run")
-                if changes := differences(stored, json.loads(json.dumps(description))):
+                if changes := differences(_with_defaults(stored), _with_defaults(description)):
                     raise TrainingError(
                         f"cannot resume {self.path}: {'; '.join(changes)}. "
                         "Repeat the first command, or choose another output folder"
                     )
-            else:
-                write_manifest(self._manifest, FORMAT_VERSION, description)
+            write_manifest(self._manifest, FORMAT_VERSION, description)
             for abandoned in self._work.glob(".partial-*/"):
                 shutil.rmtree(abandoned)
             yield

@@ -15,7 +15,7 @@ from nmt_model.data.prepared import PreparedData, stored_pairs, write_pairs
 from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError, CorpusError, ModelError
 from nmt_model.text.typography import SLOT
-from nmt_model.tokenization.tokenizer import detokenize
+from nmt_model.tokenization.bpe import spell
 from support.toy_language import make_pairs
 from support.untrained import toy_vocabulary, untrained_model
 
@@ -29,7 +29,7 @@ def corpus(folder, name, pairs):
 
 
 def spelled(data, ids):
-    return detokenize(data.languages.vocabulary, ids.astype("int32")).numpy().decode().strip()
+    return spell(data.languages.vocabulary.surfaces(), ids)
 
 
 def test_every_pair_is_kept_or_counted_by_reason(tmp_path):
@@ -80,7 +80,7 @@ def two_corpora(tmp_path_factory):
 def test_corpora_are_mixed_by_weight(two_corpora):
     stream = BatchStream(two_corpora, TrainConfig(augmentation=0), 128, parts=6)
     texts = [
-        spelled(two_corpora, row) for batch in stream.next_step() for row in batch.source.numpy()
+        spelled(two_corpora, row) for batch in stream.next_step() for row in batch.source
     ]
     assert sum(text.endswith("?") for text in texts) / len(texts) == pytest.approx(0.8, abs=0.05)
 
@@ -89,7 +89,7 @@ def test_a_stream_goes_on_from_its_position_across_rounds(two_corpora, monkeypat
     monkeypatch.setattr("nmt_model.data.batches._ROUND_PAIRS", 300)
 
     def read(stream):
-        return [batch.labels.numpy().tolist() for _ in range(6) for batch in stream.next_step()]
+        return [batch.labels.tolist() for _ in range(6) for batch in stream.next_step()]
 
     first = BatchStream(two_corpora, TINY.train, 128, parts=2)
     read(first)
@@ -100,7 +100,7 @@ def test_a_stream_goes_on_from_its_position_across_rounds(two_corpora, monkeypat
 def test_noise_changes_pieces_and_direction_but_never_the_text(two_corpora):
     def read(stream):
         batches = stream.next_step()
-        sides = [[row for batch in batches for row in batch[side].numpy()] for side in (0, 2)]
+        sides = [[row for batch in batches for row in batch[side]] for side in (0, 1)]
         pairs = [
             tuple(spelled(two_corpora, row) for row in rows) for rows in zip(*sides, strict=True)
         ]

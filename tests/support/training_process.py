@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from nmt_model.config import PRESETS
+from nmt_model.training.backends.on_tensorflow import TensorFlowStepper as Stepper
 from nmt_model.training.run import train
-from nmt_model.training.stepper import Stepper
 
 SETTINGS = PRESETS["tiny"].override(
     {

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -16,11 +17,11 @@ from nmt_model.data.preparation import prepare
 from nmt_model.data.sources import Sources
 from nmt_model.errors import ModelError, TrainingError
 from nmt_model.model import Model
+from nmt_model.training.backends.on_tensorflow import TensorFlowStepper as Stepper
 from nmt_model.training.checkpoint import Progress
 from nmt_model.training.evaluation import DevEvaluator
 from nmt_model.training.optimizers import learning_rate
 from nmt_model.training.run import train
-from nmt_model.training.stepper import Stepper
 from support import training_process
 from support.toy_language import write_corpus
 from support.training_process import SETTINGS
@@ -140,8 +141,8 @@ def test_faults_leave_the_last_good_checkpoint(data, tmp_path, monkeypatch):
 
 
 def test_the_best_model_is_kept_and_stale_scores_stop_the_run(tmp_path, monkeypatch):
-    model, progress = untrained_model(), Progress()
-    evaluate = DevEvaluator(model, [("a", "b")], TrainConfig(patience=2), tmp_path)
+    model, progress = untrained_model(), Progress(step=1)
+    evaluate = DevEvaluator(model, None, TrainConfig(patience=2), Mock(), tmp_path)
     stops = []
     for number, chrf in enumerate([10, 30, 20, 25]):
         scores = {"dev_loss": 100 - chrf, "bleu": 0, "chrf": chrf}

@@ -1,0 +1,1 @@
+"""Running the network during training: all that differs between TensorFlow and JAX."""
