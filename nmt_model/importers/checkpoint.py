@@ -73,11 +73,15 @@ class Checkpoint:
     def card(self) -> dict[str, Any]:
         """The metadata at the top of the model card."""
         from huggingface_hub import metadata_load
+        from yaml import YAMLError
 
         if not self.has("README.md"):
             return {}
-        with self.reading("README.md") as path:
+        path = self.path("README.md")
+        try:
             return metadata_load(path) or {}
+        except (ValueError, YAMLError):  # a card is prose, and the model works without it
+            return {}
 
     def origin(self) -> dict[str, Any]:
         """A folder goes by its own name: its path would tell of this machine in every bundle."""

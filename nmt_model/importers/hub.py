@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 from nmt_model.errors import ModelError
@@ -71,14 +72,17 @@ class _HubCheckpoint(Checkpoint):
         return self.folder / file if super().has(file) else self._download(file)
 
     def _download(self, file: str) -> Path:
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub import hf_hub_download
+        from huggingface_hub.utils import disable_progress_bars
 
-        cached = try_to_load_from_cache(self.name, file, revision=self.revision)
-        if not (self._is_announced or isinstance(cached, str)):
+        # Settings come quietly, so that a model that is refused for them gives one line.
+        is_quiet = file.endswith((".json", ".md"))
+        if not (is_quiet or self._is_announced):
             print(f"Downloading {self.name} from the Hugging Face hub.", file=sys.stderr)
             self._is_announced = True
         try:
-            return Path(hf_hub_download(self.name, file, revision=self.revision))
+            with disable_progress_bars() if is_quiet else nullcontext():
+                return Path(hf_hub_download(self.name, file, revision=self.revision))
         except Exception as error:
             raise ModelError(_refusal(f"{file} of {self.name}", error)) from error
 

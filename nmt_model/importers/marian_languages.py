@@ -30,12 +30,15 @@ class MarianLanguages:
         return Direction(source, self._choose("target", target, self.target, self.source))
 
     def _tag(self, wanted: str) -> str | None:
-        """For Chinese `cmn_Hans` before `cmn`, which was left for text in no known script."""
         language = parse(wanted)
-        with_script = str(language._replace(script=language.likely_script))
-        return closest(
-            [tag for tag in self.tags if closeness(tag, wanted)], with_script
-        ) or closest(self.tags, language.code if not language.script else wanted)
+
+        def fit(tag: str) -> tuple[bool, ...]:
+            """For Chinese `cmn_Hans` before `cmn`, which marked text in no known script."""
+            found = parse(tag)
+            has_script = found.likely_script == language.likely_script
+            return has_script, found.region == language.region, bool(found.script)
+
+        return max((tag for tag in self.tags if closeness(tag, wanted)), key=fit, default=None)
 
     def _choose(self, side: str, wanted: str | None, declared: str, opposite: str) -> str:
         own = [code for code in declared.split("+") if recognize(code)]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import regex
+from sentencepiece import SentencePieceProcessor
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from nmt_model.errors import ModelError
@@ -41,6 +42,7 @@ def read_sentencepiece(checkpoint: Checkpoint, file: str) -> Any:
         model = ModelProto.FromString(path.read_bytes())
         if not model.HasField("normalizer_spec"):  # the last part of the file
             raise ValueError("it ends before its normaliser")
+        SentencePieceProcessor(model_proto=path.read_bytes())  # which checks the rest
     spec = model.trainer_spec
     if spec.model_type != spec.UNIGRAM or spec.treat_whitespace_as_suffix:
         raise ModelError(f"{checkpoint.name}: {file} is not a SentencePiece unigram model")

@@ -1,6 +1,6 @@
 """What `transformers` makes of a checkpoint. It runs in a Python of its own, which has PyTorch.
 
-Standard input is a JSON list of jobs, each the name of a function here and its arguments.
+Each line of input is a JSON list, of a function's name here and its arguments, and gets one line.
 """
 
 import json
@@ -79,7 +79,19 @@ def greedy(name, texts):
     return tokenizer.batch_decode(ids, skip_special_tokens=True)
 
 
+def add_code(path, marker):
+    """Write a PyTorch file that creates `marker` if it is unpickled without care."""
+
+    class Payload:
+        def __reduce__(self):
+            return open, (marker, "w")
+
+    torch.save({"model.shared.weight": Payload()}, path)
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    results = [globals()[job](**arguments) for job, arguments in json.load(sys.stdin)]
-    print(json.dumps(results))
+    replies, sys.stdout = sys.stdout, sys.stderr
+    for line in sys.stdin:
+        job, arguments, options = json.loads(line)
+        print(json.dumps(globals()[job](*arguments, **options)), file=replies, flush=True)

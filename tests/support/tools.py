@@ -32,3 +32,8 @@ def server_python():
 def jax_python():
     name = "NMT_TEST_JAX_PYTHON"
     return _require(os.environ.get(name), f"{name}, a Python with Keras and JAX but no TensorFlow")
+
+
+def oracle_python():
+    name = "NMT_TEST_ORACLE_PYTHON"
+    return _require(os.environ.get(name), f"{name}, a Python with PyTorch and transformers")
