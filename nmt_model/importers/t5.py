@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from nmt_model import language_codes
 from nmt_model.config import ModelConfig
 from nmt_model.errors import ModelError
 from nmt_model.importers import pieces
 from nmt_model.importers.family import MAX_LENGTH, Direction, Family, attention_parts, layers
+from nmt_model.language_codes import canonical, closeness, parse
 from nmt_model.tokenization.unigram import UnigramVocabulary
 
 _TASK = re.compile(r"translation_(\w+?)_to_(\w+)")
@@ -23,7 +23,7 @@ class T5(Family):
     def direction(self, source: str | None, target: str | None) -> Direction:
         tasks = self.checkpoint.config.get("task_specific_params") or {}
         offered = [
-            Direction(*map(language_codes.canonical, match.groups()), task["prefix"].strip())
+            Direction(canonical(match[1]), canonical(match[2]), task["prefix"].strip())
             for name, task in tasks.items()
             if (match := _TASK.fullmatch(name))
         ]
@@ -32,8 +32,8 @@ class T5(Family):
         fitting = [
             direction
             for direction in offered
-            if language_codes.closeness(direction.source, source or direction.source)
-            and language_codes.closeness(direction.target, target or direction.target)
+            if closeness(direction.source, source or direction.source)
+            and closeness(direction.target, target or direction.target)
         ]
         if len(fitting) == 1:
             return fitting[0]
@@ -49,7 +49,7 @@ class T5(Family):
                 f"{self.checkpoint.name} does not say what it translates; "
                 "give --source and --target"
             )
-        names = (language_codes.parse(code).english_name for code in (source, target))
+        names = (parse(code).english_name for code in (source, target))
         return Direction(source, target, "translate {} to {}:".format(*names))
 
     def spec(self, has_own_output: bool) -> ModelConfig:
