@@ -1,6 +1,7 @@
 """The files of a checkpoint in the Hugging Face layout, read as data and never as code."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -11,6 +12,7 @@ from nmt_model.errors import ModelError
 
 CONFIG = "config.json"
 _LFS_POINTER = b"version https://git-lfs"
+_SNAPSHOT = re.compile(r"/models--([^/]+)/snapshots/([0-9a-f]{40})$")  # in the hub's cache
 
 
 class Checkpoint:
@@ -85,5 +87,10 @@ class Checkpoint:
 
     def origin(self) -> dict[str, Any]:
         """A folder goes by its own name: its path would tell of this machine in every bundle."""
-        name = self.name if self.revision else self.folder.resolve().name
-        return {"name": name, "revision": self.revision, "license": self.card.get("license")}
+        folder = self.folder.resolve()
+        name, revision = self.name if self.revision else folder.name, self.revision
+        if not revision and (snapshot := _SNAPSHOT.search(folder.as_posix())):
+            name, revision = snapshot[1].replace("--", "/"), snapshot[2]
+        stated = self.card.get("license_name") or self.card.get("license") or []
+        licenses = map(str, stated if isinstance(stated, list) else [stated])
+        return {"name": name, "revision": revision, "license": ", ".join(licenses) or None}

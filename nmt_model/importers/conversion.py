@@ -13,7 +13,7 @@ from nmt_model.importers.checkpoint import CONFIG, Checkpoint
 from nmt_model.importers.family import Direction, Family
 from nmt_model.importers.marian import Marian
 from nmt_model.importers.t5 import T5
-from nmt_model.importers.weight_files import Arrays, read_arrays
+from nmt_model.importers.weight_files import Arrays, read_arrays, weight_files
 from nmt_model.text.language_pair import LanguagePair, Prefixes, TextPolicy
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def convert(checkpoint: Checkpoint, direction: Direction) -> "Model":
     family = family_of(checkpoint)
     with _as_one_line(checkpoint):
         family.spec(has_own_output=False)
+        weight_files(checkpoint)
         vocabulary, rows = family.vocabulary()
         origin = checkpoint.origin()
         spec, weights = _weights(family, read_arrays(checkpoint), rows)

@@ -14,6 +14,7 @@ from nmt_model.storage.folders import cache_folder, replacing
 
 # Part of the cache's key. Raise it when a checkpoint would be converted differently.
 _CONVERSION = 1
+_FOREIGN_FILES = (CONFIG, "tokenizer_config.json", "vocab.json", "spiece.model")
 # Where OPUS-MT's names differ from today's codes.
 _OPUS_MT_CODES = {"fil": "tl", "nb": "no"}
 
@@ -60,7 +61,7 @@ def model_for(source: str, target: str) -> str:
 
 def is_foreign(name: str | Path) -> bool:
     folder = Path(name)
-    if (folder / CONFIG).is_file():
+    if any((folder / file).is_file() for file in _FOREIGN_FILES):
         return not (folder / model_files.MANIFEST).exists()
     return hub.is_hub_name(str(name))
 

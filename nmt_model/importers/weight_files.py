@@ -74,7 +74,7 @@ def _require_pytorch(checkpoint: Checkpoint, file: str) -> None:
 
 
 def weight_files(checkpoint: Checkpoint) -> tuple[list[str], Callable[[Path], Arrays]]:
-    """The files of the best format that is there, fetched, and their reader."""
+    """The files of the best format that is there, and their reader."""
     present = [
         name + end for name in _READERS for end in ("", _INDEX) if checkpoint.has(name + end)
     ]
@@ -88,8 +88,6 @@ def weight_files(checkpoint: Checkpoint) -> tuple[list[str], Callable[[Path], Ar
         with checkpoint.reading(chosen):
             shards = checkpoint.json(chosen)["weight_map"].values()
             files = sorted({Path(shard).name for shard in shards})
-    for file in files:
-        checkpoint.path(file)
     return files, reader
 
 

@@ -63,7 +63,7 @@ def test_a_truncated_keras_file(marian):
     assert "tf_model.h5 is cut short" in refusal(marian)
 
 
-@pytest.mark.parametrize("file", FILES[1:])
+@pytest.mark.parametrize("file", FILES)
 def test_a_missing_file(marian, file):
     (marian / file).unlink()
     message = refusal(marian)
@@ -139,3 +139,8 @@ def test_files_as_an_editor_saves_them(marian):
 def test_a_card_that_does_not_parse_only_costs_the_licence(marian):
     (marian / "README.md").write_text("---\nlicense: [\n---\n")
     assert Checkpoint(marian).origin()["license"] is None
+
+
+def test_a_folder_in_the_hubs_cache_keeps_its_name_and_revision(tmp_path):
+    origin = Checkpoint(tmp_path / "models--an-owner--a-model" / "snapshots" / ("0" * 40)).origin()
+    assert (origin["name"], origin["revision"]) == ("an-owner/a-model", "0" * 40)
