@@ -10,6 +10,7 @@ from nmt_model.data.readers import group_corpora
 from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError
 from nmt_model.importers.locate import locate
+from nmt_model.language_codes import canonical
 from nmt_model.storage import model_files
 from nmt_model.storage.folders import require_unused
 
@@ -37,7 +38,7 @@ def add_verbs(verbs: Any) -> None:
     train.add_argument(
         "--teacher",
         metavar="MODEL",
-        help="learn from this model's predictions too, and take its vocabulary",
+        help="distil this model; a corpus may then be plain text in the source language",
     )
     train.set_defaults(run=_train)
 
@@ -94,6 +95,8 @@ def _settings(options: argparse.Namespace, base: Settings) -> Settings:
 
 def sources_from(options: argparse.Namespace, source: str = "en", target: str = "es") -> Sources:
     source, target = options.source or source, options.target or target
+    for language in (source, target):
+        canonical(language)  # it stays as typed, since files may be named by it
     corpora = group_corpora(options.corpora, source, target)
     dev = group_corpora(getattr(options, "dev", []), source, target)
     return Sources(corpora, source, target, dev, options.encoding, options.columns)

@@ -1,6 +1,5 @@
 """Training pairs as the model sees them: the same spans, spelling and ids as in the bundle."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -8,7 +7,7 @@ import regex
 import tensorflow as tf
 
 from nmt_model.data.augmentation import number_slots
-from nmt_model.data.prepared import Pair
+from nmt_model.data.prepared import Pair, in_blocks
 from nmt_model.text import strings
 from nmt_model.text.language_pair import LanguagePair
 from nmt_model.text.span_patterns import span_pattern
@@ -18,12 +17,6 @@ from nmt_model.tokenization.word_marks import add_marks
 
 _SLOT = regex.compile(SLOT)
 _AMOUNT = regex.compile(r"[\p{Sc}\p{P}\s]*\d[\d\p{Sc}\p{P}\s]*")
-
-
-def in_blocks(pairs: Iterable[Pair], size: int = 2000) -> Iterator[list[Pair]]:
-    remaining = iter(pairs)
-    while block := list(itertools.islice(remaining, size)):
-        yield block
 
 
 def _decoded(text: tf.Tensor) -> list[str]:

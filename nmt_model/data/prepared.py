@@ -1,6 +1,7 @@
 """The folder that `nmt prepare` writes and `nmt train` reads."""
 
 import functools
+import itertools
 import math
 import random
 from collections.abc import Iterable, Iterator
@@ -21,6 +22,12 @@ MANIFEST_FILE = "prepared.json"
 DEV_RECORDS = "dev.ids"
 
 Pair = tuple[str, str]
+
+
+def in_blocks(pairs: Iterable[Pair], size: int = 2000) -> Iterator[list[Pair]]:
+    remaining = iter(pairs)
+    while block := list(itertools.islice(remaining, size)):
+        yield block
 
 
 def write_pairs(path: Path, pairs: Iterable[Pair], mode: str = "w") -> None:

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from nmt_model.data import direction
 from nmt_model.data.readers import corpus_name, read_pairs
+from nmt_model.errors import CorpusError
 
 
 @dataclass(frozen=True)
@@ -23,13 +25,24 @@ class Sources:
 
     def read(self, path: str | Path) -> Iterator[tuple[str, str]]:
         """Notes the digest on the way, so that a download is not repeated for it."""
-        digest = hashlib.sha256()
-        for pair in read_pairs(
-            path, self.source, self.target, encoding=self.encoding, columns=self.columns
-        ):
+        digest, pairs = hashlib.sha256(), self._stored_pairs(path)
+        first = list(itertools.islice(pairs, direction.SAMPLE_PAIRS))
+        if path not in self._digests and direction.is_reversed(first, self.source, self.target):
+            raise CorpusError(
+                f"{path} reads as {self.target} to {self.source}, not {self.source} to "
+                f"{self.target}; swap its sides with --columns 2,1, or set --source and --target"
+            )
+        for pair in itertools.chain(first, pairs):
             digest.update("\t".join([*pair, "\n"]).encode())
             yield pair
         self._digests[path] = digest.hexdigest()[:16]
+
+    def training_pairs(self, path: str | Path) -> Iterator[tuple[str, str]]:
+        return self.read(path)
+
+    def _stored_pairs(self, path: str | Path) -> Iterator[tuple[str, str]]:
+        languages = self.source, self.target
+        return read_pairs(path, *languages, encoding=self.encoding, columns=self.columns)
 
     def named(self) -> dict[str, str | Path]:
         """Corpora by the name that weights and reports use; a repeated name gets a number."""

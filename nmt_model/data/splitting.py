@@ -50,7 +50,7 @@ def clean_and_split(
     clean, corpora = Cleaner(config), []
     for number, (name, path) in enumerate(sources.named().items()):
         corpus = CleanCorpus(name, scratch / f"{number}.tsv", config.weights.get(name, 1.0))
-        pairs = tqdm(sources.read(path), f"reading {name}", leave=False, disable=None)
+        pairs = tqdm(sources.training_pairs(path), f"reading {name}", leave=False, disable=None)
         corpus.fill(clean(pairs, corpus.dropped))
         corpora.append(corpus)
     chosen = _choose_held_out(corpora, dev_keys, config)

@@ -11,15 +11,18 @@ import keras
 import numpy as np
 
 from nmt_model.config import DataConfig, ModelConfig, Settings, differences
+from nmt_model.data.distillation import TranslatedSources
 from nmt_model.data.prepared import PreparedData
 from nmt_model.data.shortlists import learn_shortlist
 from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError, NmtError, TrainingError
 from nmt_model.importers.locate import locate
+from nmt_model.language_codes import primary_code
 from nmt_model.layers.transformer import Transformer
 from nmt_model.model import Model
 from nmt_model.storage import model_files
-from nmt_model.text.language_pair import LanguagePair
+from nmt_model.text.language_pair import LanguagePair, Prefixes
+from nmt_model.tokenization.bpe import BpeVocabulary
 from nmt_model.training.backends.interface import Backend
 from nmt_model.training.evaluation import DevEvaluator, Scores
 from nmt_model.training.loop import Loop
@@ -42,7 +45,7 @@ def train(
 ) -> list[Scores]:
     """Train on raw corpora or on a prepared folder. The same call resumes a stopped run.
 
-    `start_from` is a model to fine-tune, and `learn_from` a teacher whose predictions to imitate.
+    `start_from` is a model to fine-tune, and `learn_from` a teacher to imitate.
     The chief gets back the scores of every evaluation.
     """
     backend = _choose_backend(strategy, corpus)
@@ -51,10 +54,18 @@ def train(
     parent, teacher = (Model.load(path) if path else None for path in (start_from, learn_from))
     if parent:
         _require_same_shape(settings, parent)
-    languages = next((model.languages for model in (parent, teacher) if model), None)
+    languages = parent.languages if parent else _teachers_languages(teacher)
+    guide = teacher if teacher and _shares_vocabulary(teacher, languages) else None
+    if teacher and isinstance(corpus, Sources):
+        corpus = TranslatedSources(
+            **vars(corpus),
+            translate=teacher.generate,
+            cache=folder.translations,
+            keeps_targets=guide is not None,
+        )
     origin = _describe_data(corpus, settings, languages)
     if teacher:
-        _require_fit_teacher(teacher, origin, settings, parent)
+        _require_fit_teacher(teacher, origin, settings, corpus, is_guide=guide is not None)
     description = {
         **origin,
         "model": dataclasses.asdict(settings.model),
@@ -77,7 +88,7 @@ def train(
         backend.any_worker(False)  # the data is ready
         data = PreparedData.load(folder.data if isinstance(corpus, Sources) else corpus)
         try:
-            history = _optimize(data, folder, settings, parent, teacher, backend, callbacks)
+            history = _optimize(data, folder, settings, parent, guide, backend, callbacks)
         except OSError as error:
             raise TrainingError(
                 f"{folder.path}: {error.strerror or error}. Any checkpoint is intact, so the "
@@ -114,16 +125,34 @@ def _require_same_shape(settings: Settings, parent: Model) -> None:
         raise ConfigError(f"fine-tuning cannot change the model's shape: {'; '.join(changes)}")
 
 
+def _teachers_languages(teacher: Model | None) -> LanguagePair | None:
+    """A new model takes a vocabulary of our kind. An imported one is too large to be fast."""
+    if teacher is None or not isinstance(teacher.languages.vocabulary, BpeVocabulary):
+        return None
+    return dataclasses.replace(teacher.languages, prefixes=Prefixes())
+
+
+def _shares_vocabulary(teacher: Model, languages: LanguagePair | None) -> bool:
+    return (
+        languages is not None and languages.vocabulary.digest == teacher.languages.vocabulary.digest
+    )
+
+
 def _require_fit_teacher(
-    teacher: Model, origin: dict[str, Any], settings: Settings, parent: Model | None
+    teacher: Model,
+    origin: dict[str, Any],
+    settings: Settings,
+    corpus: Sources | str | Path,
+    is_guide: bool,
 ) -> None:
-    source, target = teacher.languages.source, teacher.languages.target
-    if (source, target) != (origin["source"], origin["target"]):
-        raise ConfigError(f"the teacher translates {source} to {target}, unlike the corpus")
-    if (longest := teacher.network.config.max_length) < settings.model.max_length:
+    """A guide runs in each step; any other teacher only translates the corpus."""
+    pair = teacher.languages.source, teacher.languages.target
+    if [*map(primary_code, pair)] != [primary_code(origin[side]) for side in ("source", "target")]:
+        raise ConfigError(f"the teacher translates {pair[0]} to {pair[1]}, unlike the corpus")
+    if is_guide and (longest := teacher.network.config.max_length) < settings.model.max_length:
         raise ConfigError(f"max_length must be at most the teacher's, {longest}")
-    if parent and parent.languages.vocabulary != teacher.languages.vocabulary:
-        raise ConfigError("the teacher and the model to fine-tune have different vocabularies")
+    if not is_guide and not isinstance(corpus, Sources):
+        raise ConfigError(f"{corpus} is prepared, but this teacher has to translate a raw corpus")
 
 
 def _describe_data(
@@ -134,7 +163,7 @@ def _describe_data(
 
         return describe_origin(corpus, settings, languages)
     data = PreparedData.load(corpus)
-    if languages and data.languages.vocabulary != languages.vocabulary:
+    if languages and data.languages.vocabulary.digest != languages.vocabulary.digest:
         raise ConfigError(f"{corpus} has its own vocabulary; give the raw corpus instead")
     if data.origin["max_length"] > settings.model.max_length:
         raise ConfigError(

@@ -32,6 +32,7 @@ class RunFolder:
         self._work = path / "training"
         self._manifest = self._work / "run.json"
         self.data = self._work / "data"
+        self.translations = self._work / "translations"
         self.checkpoint = self._work / "checkpoint.npz"
 
     def require_usable(self) -> None:

@@ -34,18 +34,22 @@ def _set(words: str) -> frozenset[str]:
 
 
 _TU = _set(
-    "tú tu tus te ti tí oyes solías contigo tuyo tuya tuyos tuyas eres estás estés has hayas habías habrás habrías"
-    " seas fuiste fueras vayas ibas sepas tuviste tuvieras tendrás tendrías hiciste hicieras harás"
-    " harías dijiste dijeras dirás dirías pudiste pudieras podrás podrías quisiste quisieras querrás"
-    " querrías viniste vinieras vendrás vendrías estuviste estuvieras hubieras supiste supieras"
-    " sabrás sabrías pusiste pondrás trajiste saldrás oíste leíste creíste diste viste"
+    "tú tu tus te ti tí oyes solías contigo tuyo tuya tuyos tuyas eres estás estés has hayas"
+    " habías habrás habrías seas fuiste fueras vayas ibas sepas tuviste tuvieras tendrás tendrías"
+    " hiciste hicieras harás harías dijiste dijeras dirás dirías pudiste pudieras podrás podrías"
+    " quisiste quisieras querrás querrías viniste vinieras vendrás vendrías estuviste estuvieras"
+    " hubieras supiste supieras sabrás sabrías pusiste pondrás trajiste saldrás oíste leíste"
+    " creíste diste viste"
 )
 _TU_IF_ADDRESSED = _set("vas ves das des eras")
 _USTED = _set("usted ud vd")
-_OTHER_FORMS = re.compile(r"\b(?:ustedes|uds|vds|vosotr[ao]s|vos|os|vuestr[ao]s?|sos|sois|\w+(?:[áé]|ía)is)\b")
+_OTHER_FORMS = re.compile(
+    r"\b(?:ustedes|uds|vds|vosotr[ao]s|vos|os|vuestr[ao]s?|sos|sois|\w+(?:[áé]|ía)is)\b"
+)
 _THIRD_PERSON = _set(
-    "es está ha va fue era había habrá habría haya sea esté tuvo tendrá tendría hizo hará haría dijo"
-    " pudo podrá podría quiso quisiera querrá querría vino estuvo hubiera sabrá sabría dio vio le"
+    "es está ha va fue era había habrá habría haya sea esté tuvo tendrá tendría hizo hará haría"
+    " dijo pudo podrá podría quiso quisiera querrá querría vino estuvo hubiera sabrá sabría dio"
+    " vio le"
 )
 _NO_COMMANDS = _set(
     "para entre sobre una nada se de este esta ante fue era sabe puede debe tiene quiere necesita"
@@ -113,10 +117,10 @@ class Labeller:
             if _YOU.search(source):
                 addressing.update(found)
         not_verbs = _set(
-            "the a an this that these those my your his her our their its it me him us them all any"
-            " some one two each other i we he she they not also only always never what which who how"
-            " when where in on at for no more new both many most such you and if or is are was were had"
-            " has can will would with by from full"
+            "the a an this that these those my your his her our their its it me him us them all"
+            " any some one two each other i we he she they not also only always never what which"
+            " who how when where in on at for no more new both many most such you and if or is are"
+            " was were had has can will would with by from full"
         )
         self._english = {word for word, count in english.items() if count > 1} - not_verbs
         self._english |= {"be", "have", "do", "don't", "do not"}
@@ -170,8 +174,16 @@ class Labeller:
     def _is_tu(self, before: str, word: str) -> bool:
         if clitic := re.fullmatch(r"(\w+(?:[aeiáéí]r|[áé]ndo))te(?:l[ao]s?)?", word):
             verb = clitic[1].translate(_UNACCENTED)
-            return verb.endswith("ndo") or verb == "ir" or verb + "ías" in self._tu or verb in (
-                "ver", "dar", "decir",
+            return (
+                verb.endswith("ndo")
+                or verb == "ir"
+                or verb + "ías" in self._tu
+                or verb
+                in (
+                    "ver",
+                    "dar",
+                    "decir",
+                )
             )
         if word in self._surely_tu or word in _TU_IF_ADDRESSED:
             return True

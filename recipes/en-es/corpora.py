@@ -14,16 +14,25 @@ from pathlib import Path
 
 from address import Labeller
 from generated import Generator, Pair, names_alone
+
 from nmt_model.data.cleaning import sentence_key
 
-_MARKUP = re.compile(r"</?[a-zA-Z][^<>]*>|&#?\w+;|\]\(|\*\*|\B[&~_][^\W\d_]+\b(?<!_)|[a-z][&~][a-z]")
+_MARKUP = re.compile(
+    r"</?[a-zA-Z][^<>]*>|&#?\w+;|\]\(|\*\*|\B[&~_][^\W\d_]+\b(?<!_)|[a-z][&~][a-z]"
+)
 _NUMBER = re.compile(r"\d(?:[.,:/-]?\d)*")
 _SPACED_THOUSANDS = re.compile(r"(?<=\d)[ \u00a0\u202f](?=\d{3}\b)")
 _ARCHAIC = re.compile(r"\b(?:thou|thee|thy|hath|ye|vuestra merced|vuesa|vos)\b", re.IGNORECASE)
 _INNER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
 _TRANSLATED_TITLES = {"God", "Mrs", "Miss", "Sir", "Lord", "Spain", "Spanish", "French", "English"}
 _QUESTION = re.compile(r"(?:wh|how|is |are |do |does |did |can |could |will |have i)")
-_SPANISH_NAMES = {"Tom": "Tomás", "Mary": "María", "John": "Juan", "Peter": "Pedro", "Paul": "Pablo"}
+_SPANISH_NAMES = {
+    "Tom": "Tomás",
+    "Mary": "María",
+    "John": "Juan",
+    "Peter": "Pedro",
+    "Paul": "Pablo",
+}
 _CENTURY = re.compile(r"\b(\d\d?)(?:st|nd|rd|th)[ -]century")
 _ORDINAL = re.compile(r"\b(\d\d?)(?:st|nd|rd|th)\b")
 _ORDINAL_WORDS = "primer segund tercer cuart quint sext séptim octav noven décim"
@@ -77,9 +86,9 @@ def _mended(name: str, source: str, target: str) -> Pair | None:
 
 def cleaned(name: str, pairs: Iterable[Pair]) -> Iterator[Pair]:
     for source, target in pairs:
-        if not _MARKUP.search(source) and (pair := _mended(name, source, target)):
-            if pair := with_same_numbers(*pair):
-                yield pair
+        pair = None if _MARKUP.search(source) else _mended(name, source, target)
+        if pair := pair and with_same_numbers(*pair):
+            yield pair
 
 
 def with_plain_case(pairs: Iterable[Pair]) -> Iterator[Pair]:
@@ -106,8 +115,13 @@ def with_full_names(pairs: list[Pair], people: Generator) -> Iterator[Pair]:
 
 def gather(data: Path) -> dict[str, list[Pair]]:
     """Our own corpora come first, so that a pair which is also in another keeps their weight."""
-    public = {path.name.removesuffix(".tsv.gz"): read(path) for path in sorted(data.glob("train/*.tsv.gz"))}
-    public = {name: [p for p in cleaned(name, pairs) if p[0] != p[1]] for name, pairs in public.items()}
+    public = {
+        path.name.removesuffix(".tsv.gz"): read(path)
+        for path in sorted(data.glob("train/*.tsv.gz"))
+    }
+    public = {
+        name: [p for p in cleaned(name, pairs) if p[0] != p[1]] for name, pairs in public.items()
+    }
     people = Generator()
     everyday = random.Random(0).sample(public["tatoeba"], len(public["tatoeba"]) // 2)
     own = {"generated-names-alone": list(names_alone())}

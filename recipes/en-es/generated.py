@@ -46,7 +46,9 @@ def names_alone() -> Iterator[Pair]:
     """Weekdays, months, countries, languages and currencies."""
     for width in ("wide", "abbreviated"):
         for kind in ("days", "months"):
-            english, spanish = (getattr(side, kind)["format"][width] for side in (_ENGLISH, _SPANISH))
+            english, spanish = (
+                getattr(side, kind)["format"][width] for side in (_ENGLISH, _SPANISH)
+            )
             for key, name in english.items():
                 if width == "wide" or name not in ("May", "Sun"):
                     yield name, _capitalized(spanish[key])
@@ -64,7 +66,10 @@ class Generator:
         self._lists = []
         for locale in _PEOPLE:
             people = importlib.import_module(f"faker.providers.person.{locale}").Provider
-            first = [getattr(people, f"first_names_{sex}", people.first_names) for sex in ("male", "female")]
+            first = [
+                getattr(people, f"first_names_{sex}", people.first_names)
+                for sex in ("male", "female")
+            ]
             self._lists.append([sorted(names) for names in (*first, people.last_names)])
         self._countries = [code for code in _SPANISH.territories if code.isalpha() and code != "ZZ"]
 
@@ -126,6 +131,8 @@ class Generator:
             numbers["count"] = "{count}"
         numbers["one"] = self._random.choice(["1", "{count}"])
         numbers["hour"] = str(self._random.randint(2, 12))
-        digits = self._random.choices(range(self._random.choice([10, 100])), k=self._random.randint(3, 6))
+        digits = self._random.choices(
+            range(self._random.choice([10, 100])), k=self._random.randint(3, 6)
+        )
         numbers["list"] = ", ".join(map(str, digits))
         return {field: (value, value) for field, value in numbers.items()}

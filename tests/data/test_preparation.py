@@ -15,7 +15,7 @@ from nmt_model.data.prepared import PreparedData, stored_pairs, write_pairs
 from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError, CorpusError, ModelError
 from nmt_model.text.typography import SLOT
-from nmt_model.tokenization.bpe import spell
+from nmt_model.tokenization.bpe import choose_alphabet, spell, train_vocabulary
 from support.toy_language import make_pairs
 from support.untrained import toy_vocabulary, untrained_model
 
@@ -79,9 +79,7 @@ def two_corpora(tmp_path_factory):
 
 def test_corpora_are_mixed_by_weight(two_corpora):
     stream = BatchStream(two_corpora, TrainConfig(augmentation=0), 128, parts=6)
-    texts = [
-        spelled(two_corpora, row) for batch in stream.next_step() for row in batch.source
-    ]
+    texts = [spelled(two_corpora, row) for batch in stream.next_step() for row in batch.source]
     assert sum(text.endswith("?") for text in texts) / len(texts) == pytest.approx(0.8, abs=0.05)
 
 
@@ -171,3 +169,58 @@ def test_the_tutorial_preset_lower_cases(tmp_path):
     settings = dataclasses.replace(PRESETS["tutorial"], model=TINY.model)
     data = prepare(Sources([corpus(tmp_path, "all", CLEAN)]), tmp_path / "out", settings)
     assert all(spelled(data, target).islower() for _, target in data.sample(20))
+
+
+def test_corpora_of_one_name_are_all_kept():
+    paths = ["train-3.tsv", "a/train.tsv", "b/train.tsv", "train-4.tsv"]
+    named = Sources(paths).named()
+    assert list(named.values()) == paths
+    assert (named["train-3"], named["train-4"]) == ("train-3.tsv", "train-4.tsv")
+
+
+def test_a_corpus_in_the_wrong_direction_is_refused(tmp_path):
+    pairs = [
+        ("¿Dónde está la estación de tren?", "Where is the train station?"),
+        ("Mañana vamos a comer con mis padres.", "Tomorrow we are having lunch with my parents."),
+        ("No he podido abrir el archivo que me enviaste.", "I could not open the file you sent."),
+    ]
+    path = corpus(tmp_path, "backwards", pairs)
+    with pytest.raises(CorpusError, match=r"reads as es to en, not en to es.*--columns 2,1"):
+        prepare(Sources([path]), tmp_path / "out", TINY)
+    assert list(Sources([path], "spa_Latn", "eng_Latn").read(path)) == pairs
+    assert list(Sources([path], columns=("2", "1")).read(path)) == [pair[::-1] for pair in pairs]
+
+
+def test_tags_become_prefixes_and_never_targets(tmp_path):
+    tags = [">>a<< ", ">>a<< >>b<< ", ""]
+    tagged = [(tags[n % 3] + source, target) for n, (source, target) in enumerate(CLEAN)]
+    sources = Sources([corpus(tmp_path, "all", tagged)])
+    data = prepare(sources, tmp_path / "out", TINY.override({"data": {"default_tag": "b"}}))
+    assert data.languages.prefixes.text() == ">>b<<"
+    seen = {spelled(data, source) for source, _ in data.sample(10**6)}
+    assert not {f">>b<< {source}" for source, _ in CLEAN[::3]} & seen
+    assert {f">>b<< {source}" for source, _ in CLEAN[1::3]} & seen
+    assert set(data.dev_pairs()) < set(CLEAN)
+    batches = BatchStream(data, TrainConfig(reversed_pairs=0.5), 128, parts=4).next_step()
+    assert not any(">>" in spelled(data, row) for batch in batches for row in batch.labels)
+    with pytest.raises(ConfigError, match="no line starts with >>c<<"):
+        prepare(sources, tmp_path / "other", TINY.override({"data": {"default_tag": "c"}}))
+
+
+def test_variants_teach_counts_and_glossary_terms():
+    augment = Augmenter(make_pairs(1500), seed=0)
+    variants = [augment(("The wolf helps 12 goats.", "Lo awuñ juva 12 méhés.")) for _ in range(400)]
+    assert ("The wolf helps \ue000 goats.", "Lo awuñ juva \ue000 méhés.") in variants
+    assert ("The awuñ helps 12 goats.", "Lo awuñ juva 12 méhés.") in variants
+    numbers = [[regex.findall(r"\d+", side) for side in pair] for pair in variants]
+    assert all(source == target for source, target in numbers)
+    assert len({number for source, _ in numbers for number in source}) > 20
+
+
+def test_a_common_short_number_is_one_piece_in_both_tokenizers():
+    texts = ["room 17 of 1717, a17 and 170"] * 30 + ["room 42"]
+    vocabulary = train_vocabulary(texts, choose_alphabet(texts, 100), 500)
+    assert [piece for piece in vocabulary.pieces if regex.fullmatch(r"▁?\d\d+", piece)] == ["▁17"]
+    ids = [vocabulary.tokenizer(portable).tokenize(texts[-2:])[0] for portable in (False, True)]
+    np.testing.assert_array_equal(*ids)
+    assert vocabulary.pieces.index("▁17") in ids[0]

@@ -27,6 +27,8 @@ from support.toy_language import write_corpus
 from support.training_process import SETTINGS
 from support.untrained import untrained_model
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
