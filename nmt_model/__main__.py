@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import nmt_export.commands
 import nmt_model.commands
+import nmt_model.importers.commands
 import nmt_serving.commands
 from nmt_model.errors import NmtError
 from nmt_model.runtime.process import silence_native_logs, unwind_on_termination
@@ -23,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="nmt", description="Train, export and run translation models.")
     parser.add_argument("--version", action="version", version=version("nmt-model"))
     verbs = parser.add_subparsers(required=True, metavar="VERB")
-    for package in (nmt_serving, nmt_model, nmt_export):
+    for package in (nmt_serving, nmt_model, nmt_model.importers, nmt_export):
         package.commands.add_verbs(verbs)
     options = parser.parse_args(arguments)
     silence_native_logs()

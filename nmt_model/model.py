@@ -84,12 +84,14 @@ class Model:
         write_manifest(folder / model_files.MANIFEST, model_files.FORMAT_VERSION, manifest)
 
     @classmethod
-    def load(cls, name: str | Path | None = None) -> "Model":
-        """A folder, "built-in", or a checkpoint to import.
+    def load(
+        cls, name: str | Path | None = None, source: str | None = None, target: str | None = None
+    ) -> "Model":
+        """A folder, "built-in", or a checkpoint to import. Languages alone choose a model.
 
         Only JSON, text and arrays are read, so a model from a stranger cannot run code.
         """
-        folder = locate(name)
+        folder = locate(name, source, target)
         manifest = model_files.describe(folder)
         model_files.verify(folder, manifest)
         try:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from nmt_export import bundle_files
 from nmt_export.cache import bundle_for
 from nmt_model.errors import ConfigError
-from nmt_model.importers.locate import locate
+from nmt_model.importers.locate import locate, require_pair
 from nmt_model.storage import model_files
 from nmt_model.storage.folders import cache_folder
 from nmt_model.translation.options import EngineOptions, require_instructions
@@ -31,6 +31,7 @@ def open_local(
     choices = {name: value for name, value in choices.items() if value is not None}
     if bundle := bundle_files.find_bundle(path):
         manifest = bundle_files.describe(bundle)
+        require_pair(bundle, (manifest["source"], manifest["target"]), source, target)
         _require_choices(bundle, manifest, choices)
         bundle_files.verify(bundle, manifest)
         return _session(bundle)

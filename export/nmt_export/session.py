@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import os
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,10 +25,10 @@ _SMALL_REQUEST_BYTES = 300
 _Runner = Callable[[Mapping[str, Sequence[Any]]], dict[str, list[Any]]]
 
 
-def tuned_config() -> tf.compat.v1.ConfigProto:
+def tuned_config(cores: int | None = None) -> tf.compat.v1.ConfigProto:
     config = tf.compat.v1.ConfigProto(
         intra_op_parallelism_threads=INTRA_OP_THREADS,
-        inter_op_parallelism_threads=inter_op_threads(usable_cores()),
+        inter_op_parallelism_threads=inter_op_threads(cores or usable_cores()),
         use_per_session_threads=True,
         device_count={"GPU": 0},
     )
@@ -82,25 +83,31 @@ def _require_unforked() -> None:
 class BundleSession:
     """Safe to call from several threads."""
 
-    def __init__(self, bundle: Path) -> None:
+    def __init__(
+        self, bundle: Path, deadline: float | None = None, cores: int | None = None
+    ) -> None:
+        """With a `deadline`, a call fails after that many seconds, and only the pool runs it."""
         self.manifest = bundle_files.describe(bundle)
         self._is_closed = False
         self.require_open()
         require_runnable(self.manifest)
         if not self.manifest["options"]["portable"]:
             _load_text_ops()
-        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=tuned_config())
+        config, self._may_run_inline = tuned_config(cores), deadline is None
+        config.operation_timeout_in_ms = int((deadline or 0) * 1000)
+        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
+        self._inline = threading.Lock()
         try:
             with self._session.graph.as_default(), _without_warnings():
                 meta_graph = tf.compat.v1.saved_model.load(self._session, ["serve"], str(bundle))
         except (OSError, ValueError, tf.errors.OpError) as error:
             cause = str(error).partition("\n")[0]
             raise ModelError(f"{bundle} holds a damaged bundle: {cause}") from error
-        self._signatures = meta_graph.signature_def
+        self.signatures = meta_graph.signature_def
         self._runner = functools.cache(self._make_runner)
 
     def _make_runner(self, signature: str, on_this_thread: bool) -> _Runner:
-        definition = self._signatures[signature]
+        definition = self.signatures[signature]
         inputs, outputs = dict(definition.inputs), dict(definition.outputs)
         types = {name: tf.as_dtype(info.dtype).as_numpy_dtype for name, info in inputs.items()}
         graph = session_callable(
@@ -119,10 +126,16 @@ class BundleSession:
     def call(self, signature: str, inputs: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
         """One value a row for each input and output. Strings are bytes."""
         self.require_open()
-        if signature not in self._signatures:
+        if signature not in self.signatures:
             raise ModelError(f"this bundle has no {signature} signature; export the model again")
         is_small = sum(map(len, inputs["text"])) < _SMALL_REQUEST_BYTES
-        return self._runner(signature, is_small)(inputs)
+        # One at a time: calls that meet are merged, and the pool should run those.
+        if not (is_small and self._may_run_inline and self._inline.acquire(blocking=False)):
+            return self._runner(signature, False)(inputs)
+        try:
+            return self._runner(signature, True)(inputs)
+        finally:
+            self._inline.release()
 
     def require_open(self) -> None:
         _require_unforked()

@@ -12,13 +12,14 @@ from nmt_export.session import BundleSession
 from nmt_export.signatures import INPUTS
 from nmt_export.warmup import sample_requests
 from nmt_model.errors import ModelError
+from nmt_model.runtime.private import MUST_COMPILE, ONEDNN_OPS
 from nmt_model.translation.contract import OK, TRUNCATED
 from nmt_model.translation.options import EngineOptions
 
 # The tensorflow-text ops that we use. The stock server links them; plain libtensorflow does not.
 TEXT_OPS = frozenset({"SentencepieceOp", "SentencepieceTokenizeOp"})
 # Core ops that the stock server cannot run, or that would make results vary.
-_BARRED = ("PyFunc", "Xla", "Random", "Mkl")
+_BARRED = ("PyFunc", "Xla", "Random", "Mkl", "QuantizedMatMul")
 
 
 def read_meta_graph(bundle: Path) -> meta_graph_pb2.MetaGraphDef:
@@ -27,21 +28,21 @@ def read_meta_graph(bundle: Path) -> meta_graph_pb2.MetaGraphDef:
 
 
 def graph_faults(
-    meta_graph: meta_graph_pb2.MetaGraphDef, portable: bool, quantized: bool = False
+    meta_graph: meta_graph_pb2.MetaGraphDef, portable: bool, precision: str = "float32"
 ) -> list[str]:
-    """Quantized ops run only with oneDNN, so they have to be asked for."""
-    barred = _BARRED if quantized else (*_BARRED, "Quantized")
+    """oneDNN's ops are in x86-64 builds only, so they have to be asked for by a precision."""
+    allowed = set() if portable else TEXT_OPS | (ONEDNN_OPS if precision != "float32" else set())
     graph = meta_graph.graph_def
     functions = {function.signature.name: function for function in graph.library.function}
     nodes = [*graph.node, *(node for function in functions.values() for node in function.node_def)]
     faults = []
     for op in sorted({node.op for node in nodes} - functions.keys()):
-        is_core = hasattr(tf.raw_ops, op) and not any(word in op for word in barred)
-        if not is_core and (portable or op not in TEXT_OPS):
+        is_core = hasattr(tf.raw_ops, op) and not any(word in op for word in _BARRED)
+        if not is_core and op not in allowed:
             faults.append(f"it holds the op {op}")
     faults += [f"{op} could deadlock a call on one thread" for op in _waiting_ops(nodes, functions)]
     holders = [*nodes, *functions.values()]
-    if any("_XlaMustCompile" in h.attr and h.attr["_XlaMustCompile"].b for h in holders):
+    if any(MUST_COMPILE in h.attr and h.attr[MUST_COMPILE].b for h in holders):
         faults.append("it asks for XLA compilation")
     for name, signature in meta_graph.signature_def.items():
         if name.startswith("__"):
@@ -72,7 +73,7 @@ def _waiting_ops(nodes: list[Any], functions: dict[str, Any]) -> list[str]:
 
 
 def verify(bundle: Path, options: EngineOptions) -> None:
-    faults = graph_faults(read_meta_graph(bundle), options.portable, options.precision == "int8")
+    faults = graph_faults(read_meta_graph(bundle), options.portable, options.precision)
     if not faults:
         with closing(BundleSession(bundle)) as session:
             faults = [fault for name in INPUTS for fault in _call_faults(session, name, options)]

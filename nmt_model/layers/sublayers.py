@@ -77,7 +77,7 @@ class Attention(Sublayer):
         query = {"query": config.heads * config.head_width}
         key_value = dict.fromkeys(("key", "value"), key_heads * config.head_width)
         super().__init__(config, query if kind == "cross" else query | key_value, **kwargs)
-        self.kind, self._key_heads = kind, key_heads
+        self.kind, self.key_heads = kind, key_heads
         self.memory_dense = None
         if kind == "cross":
             self.memory_dense = Projections(config, key_value, **self._named("memory"))
@@ -90,7 +90,7 @@ class Attention(Sublayer):
     def project_memory(self, memory: Tensor, source: Layout) -> tuple[Tensor, Tensor]:
         """The keys and values of an encoded source."""
         assert self.memory_dense is not None
-        counts, size = [self._key_heads] * 2, self.config.head_width
+        counts, size = [self.key_heads] * 2, self.config.head_width
         keys, values = source.split_heads(self.memory_dense(memory), counts, size)
         return self.products.arrange_keys(keys), values
 
@@ -113,7 +113,7 @@ class Attention(Sublayer):
                 cache.keys, cache.values = self.project_memory(memory, source)
             bias = layout.bias_towards(source)
         else:
-            counts = [heads, self._key_heads, self._key_heads]
+            counts = [heads, self.key_heads, self.key_heads]
             queries, keys, values = layout.split_heads(self._enter(rows), counts, size)
             cache.keys, cache.values = _after(cache.keys, keys), _after(cache.values, values)
             bias = layout.causal_bias() if self.kind == "causal" else layout.bias_towards(layout)

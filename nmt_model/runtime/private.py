@@ -19,12 +19,70 @@ def uses_onednn() -> bool:
     return IsMklEnabled()
 
 
-def onednn_op(name: str, **arguments: Any) -> Any:
-    """oneDNN's ops have no Python names, since the optimiser is meant to put them in. It never
-    does so inside a loop, and never for int8 products with a scale for each channel."""
-    labels = {name: "MklNameChangeOp"} if name.startswith("_Mkl") else {}
+# oneDNN's ops have no Python names, since the optimiser is meant to put them in. It never does
+# so inside a loop, and never for int8 products with a scale for each output.
+ONEDNN_OPS = frozenset({"_MklMatMul", "_MklSoftmax", "_QuantizedMatMul"})
+
+
+def _onednn_op(op: str, **arguments: Any) -> Any:
+    labels = {op: "MklNameChangeOp"} if op.startswith("_Mkl") else {}
     with tf.compat.v1.get_default_graph()._kernel_label_map(labels):
-        return op_def_library.apply_op(name, **arguments)
+        return op_def_library.apply_op(op, op.removeprefix("_"), **arguments)
+
+
+def onednn_matmul(rows: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+    flags = dict.fromkeys(("transpose_a", "transpose_b", "grad_a", "grad_b"), False)
+    product = _onednn_op("_MklMatMul", a=rows, b=kernel, **flags)
+    product.set_shape([rows.shape[0], kernel.shape[1]])
+    return product
+
+
+def onednn_softmax(logits: tf.Tensor) -> tf.Tensor:
+    probabilities = _onednn_op("_MklSoftmax", logits=logits)
+    probabilities.set_shape(logits.shape)
+    return probabilities
+
+
+def quantized_product(
+    rows: tf.Tensor,
+    kernel: tf.Tensor,
+    lows: tf.Tensor,
+    highs: tf.Tensor,
+    bias: tf.Tensor,
+    as_bytes: bool,
+) -> tf.Tensor:
+    """Whole numbers [R, K] times int8 [N, K], whose rows span `lows` to `highs`, plus `bias`.
+
+    The result is float32 or, `as_bytes`, rounded and held between 0 and 255. The op keeps its
+    own packed copy of the first kernel that it is given.
+    """
+    signed, unsigned = (
+        [tf.constant(end, tf.float32) for end in ends] for ends in ((-127, 127), (0, 255))
+    )
+    inputs = [rows, kernel, bias, *(signed if rows.dtype == tf.qint8 else unsigned), lows, highs]
+    result = tf.quint8 if as_bytes else tf.float32
+    _, (product, *_) = _onednn_op(
+        "_QuantizedMatMul",
+        device_inputs=[],
+        host_inputs=[*inputs, *unsigned] if as_bytes else inputs,
+        Tdevice_outputs=[],
+        Thost_outputs=[result, tf.float32, tf.float32] if as_bytes else [result],
+        T1=rows.dtype,
+        T2=tf.qint8,
+        Tbias=tf.float32,
+        U=tf.float32,
+        Tout=result,
+        transpose_a=False,
+        transpose_b=True,
+        is_weight_const=True,
+        is_bias_const=True,
+        fused_ops=["BiasAdd", "Relu", "Requantize"] if as_bytes else ["BiasAdd", "Dequantize"],
+        input_quant_mode="SCALED",
+        output_quant_mode="SCALED",
+        leakyrelu_alpha=0.0,
+    )
+    product.set_shape([rows.shape[0], kernel.shape[0]])
+    return product
 
 
 def session_callable(

@@ -7,8 +7,9 @@ import tensorflow as tf
 
 from nmt_model.runtime.graphs import column, count, loop, places, take
 from nmt_model.search.interface import PADDING, Found, Problem, in_rounds, length_penalty
+from nmt_model.search.ranking import best_tokens
 
-# (log-probabilities [B, V], position, each row's place in the batch) -> chosen ones, ids [B, 1]
+# (logits [B, V], position, each row's place in the batch) -> log-probabilities, ids [B, 1]
 _Choose = Callable[[tf.Tensor, tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 
 
@@ -31,7 +32,7 @@ class _State(NamedTuple):
 
 
 def greedy_search(problem: Problem, alpha: float) -> Found:
-    tokens, totals = _follow(problem, lambda options, *_: tf.math.top_k(options, 1))
+    tokens, totals = _follow(problem, lambda logits, *_: best_tokens(logits, 1, problem.softmax))
     lengths = tf.math.count_nonzero(tokens, axis=1, keepdims=True)
     return Found(tokens[:, None], totals / length_penalty(lengths, alpha))
 
@@ -40,9 +41,9 @@ def forced_log_probabilities(problem: Problem, targets: tf.Tensor) -> tf.Tensor:
     """The summed log-probability [B] of padded targets [B, T], each with its end token."""
     by_position = tf.transpose(targets)
 
-    def choose(options: tf.Tensor, position: tf.Tensor, origin: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    def choose(logits: tf.Tensor, position: tf.Tensor, origin: tf.Tensor) -> tuple[tf.Tensor, ...]:
         ids = column(tf.gather(by_position[position], origin))
-        return tf.gather(options, ids, batch_dims=1), ids
+        return tf.gather(tf.nn.log_softmax(logits), ids, batch_dims=1), ids
 
     return _follow(problem, choose)[1][:, 0]
 
@@ -54,7 +55,7 @@ def _follow(problem: Problem, choose: _Choose) -> tuple[tf.Tensor, tf.Tensor]:
         rows, length = state.rows, state.position + 1
         last = tf.reshape(rows.last, [1 if problem.is_single else -1])
         logits, cache = problem.step(last, state.position, rows.cache, rows.context, None)
-        gains, ids = choose(tf.nn.log_softmax(logits), state.position, rows.origin)
+        gains, ids = choose(logits, state.position, rows.origin)
         live = tf.not_equal(ids, problem.end) & (rows.caps > length)
         if not problem.is_single:  # a row that has ended stays until the batch shrinks
             gains, ids = tf.where(rows.live, gains, 0.0), tf.where(rows.live, ids, PADDING)

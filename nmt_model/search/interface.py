@@ -30,6 +30,9 @@ class Grid(NamedTuple):
 Step = Callable[[tf.Tensor, tf.Tensor, Any, Any, Grid | None], tuple[tf.Tensor, Any]]
 
 
+Softmax = Callable[[tf.Tensor], tf.Tensor]
+
+
 class Problem(NamedTuple):
     step: Step
     cache: Any  # for one hypothesis a sentence
@@ -37,6 +40,7 @@ class Problem(NamedTuple):
     caps: tf.Tensor  # [B] int32, the most tokens that each sentence may get, with its end
     start: int  # the token that the first step is given
     end: int
+    softmax: Softmax | None = None  # one that is quicker than TensorFlow's own
 
     @property
     def is_single(self) -> bool:

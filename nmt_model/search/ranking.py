@@ -3,18 +3,30 @@
 import tensorflow as tf
 
 from nmt_model.runtime.graphs import column
+from nmt_model.search.interface import Softmax
 
 # The number of logits in a row must be a multiple of this.
 BLOCK = 32
 
 
-def best_tokens(logits: tf.Tensor, count: tf.Tensor | int) -> tuple[tf.Tensor, tf.Tensor]:
-    """Log-probabilities and ids of each row's best tokens, both [R, count], best first.
+def best_tokens(
+    logits: tf.Tensor, count: tf.Tensor | int, softmax: Softmax | None = None
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Log-probabilities and ids of each row's best tokens, both [R, count], best first."""
+    if softmax is not None:
+        best, ids = _highest(softmax(logits), count)
+        return tf.math.log(best), ids
+    return _highest(tf.nn.log_softmax(logits), count)
 
-    TopK is slow, so it only sees the blocks with the highest maxima, which must hold the winners.
-    """
-    rows, size = tf.unstack(tf.shape(logits), 2)
-    blocks = tf.reshape(tf.nn.log_softmax(logits), [-1, BLOCK])
+
+def _highest(values: tf.Tensor, count: tf.Tensor | int) -> tuple[tf.Tensor, tf.Tensor]:
+    """TopK is slow for more than one, so it only sees the blocks with the highest maxima, which
+    must hold the winners."""
+    if isinstance(count, int) and count == 1:
+        return tf.math.top_k(values, 1)
+    rows, size = tf.unstack(tf.shape(values), 2)
+    size = values.shape[1] or size
+    blocks = tf.reshape(values, [-1, BLOCK])
     per_row = size // BLOCK
     peaks = tf.reshape(tf.reduce_max(blocks, axis=1), [rows, per_row])
     kept = tf.minimum(count, per_row)

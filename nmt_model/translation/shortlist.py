@@ -23,7 +23,7 @@ class Columns(NamedTuple):
     Special pieces and slots keep their ids as column numbers.
     """
 
-    ids: tf.Tensor | None = None  # [C] int32; None for all pieces in order
+    ids: tf.Tensor | None = None  # [C] int32; None for the leading pieces, in order
     bias: tf.Tensor | None = None  # [B, C], which rules out what is not on a sentence's own list
     ban: np.ndarray | None = None  # [C], the same for every sentence, if `ids` is None
 
@@ -47,6 +47,8 @@ class Shortlist:
         self._size, self._first_learned = len(vocabulary), vocabulary.first_learned
         writable = vocabulary.writable()
         self._last_writable = int(np.flatnonzero(writable)[-1])
+        # Pieces that only a source can hold come last, and get no logits.
+        self.written = (self._last_writable // BLOCK + 1) * BLOCK
         always = writable
         if table is not None:
             always = np.isin(np.arange(self._size), [EOS, *table[:FREQUENT_ROWS].flat])
@@ -54,7 +56,7 @@ class Shortlist:
         self._off_list[FIRST_SLOT:FIRST_TEXT] = -SLOT_HANDICAP
 
     def _for_all(self, ban: np.ndarray) -> Columns:
-        return Columns(ban=np.pad(ban, (0, -self._size % BLOCK), constant_values=IMPOSSIBLE))
+        return Columns(ban=np.pad(ban, (0, -len(ban) % BLOCK), constant_values=IMPOSSIBLE))
 
     def everything(self) -> Columns:
         """For scoring given text, where no piece is ruled out."""
@@ -63,7 +65,7 @@ class Shortlist:
     def for_sources(self, sources: tf.Tensor) -> Columns:
         """A sentence's list depends on its own ids [B, S] alone, never on its neighbours."""
         if not self.has_table:
-            return self._for_all(self._off_list)
+            return self._for_all(self._off_list[: self.written])
         # A piece may be copied, which is how names get through. A byte or a tag may not.
         is_copyable = (sources >= self._first_learned) & (sources <= self._last_writable)
         # The last slot's row is empty.

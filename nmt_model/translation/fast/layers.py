@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from nmt_model.layers.dense import ACTIVATIONS, DotProducts
-from nmt_model.runtime.private import onednn_op
+from nmt_model.runtime.private import onednn_matmul
 from nmt_model.translation.fast.weights import Affine, Linear, WeightStore
 
 
@@ -69,11 +69,22 @@ class FloatDense(StoredLayer):
 
 
 class Bfloat16Dense(FloatDense):
+    def __init__(
+        self,
+        store: WeightStore,
+        path: str,
+        linear: Linear,
+        activation: str | None,
+        is_portable: bool,
+    ) -> None:
+        super().__init__(store, path, linear, activation)
+        self._matmul = tf.matmul if is_portable else onednn_matmul
+
     def _keep(self, linear: Linear) -> None:
         super()._keep(linear._replace(kernel=tf.cast(linear.kernel, tf.bfloat16)))
 
     def _product(self, rows: tf.Tensor) -> tf.Tensor:
-        product = onednn_op("_MklMatMul", a=tf.cast(rows, tf.bfloat16), b=self._get("kernel"))
+        product = self._matmul(tf.cast(rows, tf.bfloat16), self._get("kernel"))
         return tf.cast(product, tf.float32)
 
 
@@ -101,8 +112,9 @@ class FastProducts(DotProducts):
 
 
 class FloatEmbedding(StoredLayer):
-    """A product with a transposed matrix is many times slower. So the output's matrix is kept as
-    [W, V], unless a shortlist picks rows from it and transposes only those."""
+    """A product with a transposed matrix is many times slower. So the `written` leading pieces
+    of the output's matrix are kept as [W, C], and only the rest as rows. With a shortlist all
+    are rows, and those that it picks are transposed."""
 
     def __init__(
         self,
@@ -112,24 +124,26 @@ class FloatEmbedding(StoredLayer):
         positions: np.ndarray | None,
         output: Linear,
         gain: np.ndarray,
-        is_shortlisted: bool,
+        written: int | None,
     ) -> None:
-        """`table` [V, W] is None if it is the output's kernel. `gain` precedes that kernel."""
         super().__init__(store, path)
-        self._is_shortlisted = is_shortlisted
+        self._written = written = written or 0
         self._put("table", table)
         self._put("positions", positions)
         self._put("bias", output.bias)
-        self._keep(output.kernel, gain)
-
-    def _keep(self, kernel: np.ndarray, gain: np.ndarray) -> None:
-        self._put("kernel", kernel.T if self._is_shortlisted else kernel)
         self._put("gain", gain)
+        self._put("columns", output.kernel[:, :written] if written else None)
+        self._put("rows", output.kernel.T[written:] if written < output.kernel.shape[1] else None)
 
     def _tied_rows(self, ids: tf.Tensor) -> tf.Tensor:
-        if self._is_shortlisted:
-            return tf.gather(self._get("kernel"), ids)
-        return tf.transpose(tf.gather(self._get("kernel"), ids, axis=1))
+        columns, rows = self._get("columns"), self._get("rows")
+        if columns is None:
+            return tf.gather(rows, ids)
+        leading = tf.transpose(tf.gather(columns, tf.minimum(ids, self._written - 1), axis=1))
+        if rows is None:
+            return leading
+        later = ids - self._written
+        return tf.where(later[:, None] < 0, leading, tf.gather(rows, tf.maximum(later, 0)))
 
     def call(self, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         table, waves = self._get("table"), self._get("positions")
@@ -139,18 +153,23 @@ class FloatEmbedding(StoredLayer):
     def output_layer(
         self, ids: tf.Tensor | None, ban: np.ndarray | None
     ) -> Callable[[tf.Tensor], tf.Tensor]:
-        """Gives logits for the columns `ids`, or for all of them with `ban` added."""
-        kernel, bias, by_piece = self._get("kernel"), self._get("bias"), None
-        if ids is not None:
-            kernel, bias = tf.gather(kernel, ids), None if bias is None else tf.gather(bias, ids)
-        elif ban is not None:
-            bias = ban if bias is None else bias + ban
-        if self._is_shortlisted:
-            by_piece, kernel = kernel, tf.transpose(kernel)
+        """Gives logits for the columns `ids`, or for as many as `ban` has, with it added."""
+        kernel, by_piece, bias = self._get("columns"), self._get("rows"), self._get("bias")
+        if ban is None:
+            by_piece, bias = (
+                tf.gather(by_piece, ids),
+                None if bias is None else tf.gather(bias, ids),
+            )
+            kernel = tf.transpose(by_piece)
+        else:
+            bias = ban if bias is None else bias[: len(ban)] + ban
+            if len(ban) > self._written:
+                rest = tf.transpose(by_piece[: len(ban) - self._written])
+                kernel = rest if kernel is None else tf.concat([kernel, rest], axis=1)
 
         def logits(rows: tf.Tensor) -> tf.Tensor:
             rows *= self._get("gain")
-            if by_piece is not None and rows.shape[0] == 1:
+            if ban is None and rows.shape[0] == 1:
                 product = tf.matmul(rows, by_piece, transpose_b=True)
             else:
                 product = tf.matmul(rows, kernel)

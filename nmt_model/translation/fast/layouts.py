@@ -9,6 +9,15 @@ import tensorflow as tf
 from nmt_model.layers.layout import HIDDEN, Layout
 from nmt_model.runtime.graphs import column, places
 
+# Eight sizes to each doubling, and none under 8 apart.
+_ROUND_SIZES = np.unique([size << shift for size in range(1, 17) for shift in range(3, 18)])
+
+
+def rows_to_round(count: tf.Tensor) -> tf.Tensor:
+    """How many rows `count` lacks to be one of a few sizes."""
+    sizes = _ROUND_SIZES.astype(np.int32)
+    return tf.reduce_min(tf.where(sizes >= count, sizes, tf.int32.max)) - count
+
 
 class GatheredLayout(Layout):
     """Rows [N, W] that lie in some `cells` [N] of a grid; `rows` [B, T] gives each cell's."""
@@ -38,11 +47,11 @@ class GatheredLayout(Layout):
 class SentenceLayout(GatheredLayout):
     """Of padded ids [B, T]. Padding never reaches a dense layer; a single sentence has none."""
 
-    def __init__(self, ids: tf.Tensor, heads: int, row_multiple: int = 1) -> None:
+    def __init__(self, ids: tf.Tensor, heads: int, rounds: bool = False) -> None:
         self.ids, is_token = ids, ids > 0
         cells = places(is_token)
-        if row_multiple > 1:
-            cells = tf.pad(cells, [[0, -tf.size(cells) % row_multiple]])
+        if rounds:
+            cells = tf.pad(cells, [[0, rows_to_round(tf.size(cells))]])
         rows = tf.cumsum(tf.cast(tf.reshape(is_token, [-1]), tf.int32)) - 1
         super().__init__(cells, tf.reshape(rows, tf.shape(ids)), heads)
         self.padding_bias = None
@@ -66,10 +75,21 @@ class SentenceLayout(GatheredLayout):
 class StepLayout(Layout):
     """One new token for each hypothesis. Queries that share a key head lie along the T axis."""
 
-    def __init__(
-        self, ids: tf.Tensor, position: tf.Tensor, key_heads: int, beams: GatheredLayout | None
-    ) -> None:
-        self.ids, self._position, self._key_heads, self._beams = ids, position, key_heads, beams
+    def __init__(self, ids: tf.Tensor, position: tf.Tensor, key_heads: int, rounds: bool) -> None:
+        """If it `rounds`, rows are padded to one of a few sizes, though not in attention."""
+        self._position, self._key_heads, self._count = position, key_heads, tf.size(ids)
+        self._padding = None
+        if rounds:
+            after = tf.constant([[0, 1], [0, 0]]) * rows_to_round(self._count)
+            self._padding = {1: after[:1], 2: after}
+        self.ids = self.padded(ids)
+        self.beams: GatheredLayout | None = None
+
+    def padded(self, rows: tf.Tensor) -> tf.Tensor:
+        return rows if self._padding is None else tf.pad(rows, self._padding[rows.shape.rank])
+
+    def unpadded(self, rows: tf.Tensor) -> tf.Tensor:
+        return rows if self._padding is None else rows[: self._count]
 
     def positions(self) -> tf.Tensor:
         return self._position
@@ -78,6 +98,7 @@ class StepLayout(Layout):
         return tf.range(-self._position, 1)[None]
 
     def split_heads(self, rows: tf.Tensor, counts: Sequence[int], size: int) -> list[tf.Tensor]:
+        rows = self.unpadded(rows)
         if len(counts) == 1:
             return [tf.reshape(rows, [-1, counts[0], 1, size])]
         heads, key_heads = counts[:2]
@@ -89,12 +110,12 @@ class StepLayout(Layout):
         return [queries, *rest]
 
     def merge_heads(self, mixed: tf.Tensor, width: int) -> tf.Tensor:
-        return tf.reshape(mixed, [-1, width])
+        return self.padded(tf.reshape(mixed, [-1, width]))
 
     @property
     def by_sentence(self) -> Layout:
         """A sentence's beams go side by side, so that they share one copy of its keys."""
-        return self._beams or self
+        return self.beams or self
 
     def bias_towards(self, keys: SentenceLayout) -> tf.Tensor | None:  # type: ignore[override]
         return keys.padding_bias

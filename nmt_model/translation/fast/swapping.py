@@ -1,7 +1,7 @@
 """A network with the same layers as a trained one, but for its leaves."""
 
 import dataclasses
-from typing import Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import keras
 import numpy as np
@@ -21,47 +21,59 @@ from nmt_model.translation.fast.layers import (
 from nmt_model.translation.fast.weights import Affine, Linear, WeightStore, as_array
 
 
+class Products(NamedTuple):
+    """A sublayer's dense layers, with norms and scales folded in."""
+
+    first: Linear
+    last: Linear
+    memory: Linear | None = None
+
+
+class Tables(NamedTuple):
+    table: np.ndarray | None  # [V, W]; None if it is the output's kernel
+    positions: np.ndarray | None
+    output: Linear
+    gain: np.ndarray  # [W], which precedes the output's kernel
+
+
 class Leaves(Protocol):
     """Makes the layers that differ from one precision to another."""
 
     store: WeightStore
 
-    def dense(self, path: str, linear: Linear, activation: str | None) -> keras.layers.Layer: ...
+    def fill(self, fast: Sublayer, path: str, products: Products) -> None: ...
 
-    def products(self, path: str, turns_keys: bool) -> FastProducts: ...
-
-    def embedding(
-        self,
-        table: np.ndarray | None,
-        positions: np.ndarray | None,
-        output: Linear,
-        gain: np.ndarray,
-    ) -> FloatEmbedding: ...
+    def embedding(self, tables: Tables) -> keras.layers.Layer: ...
 
 
 @dataclasses.dataclass
 class FloatLeaves:
     store: WeightStore
-    is_shortlisted: bool = False
+    # How many leading pieces get logits; None if a shortlist picks them.
+    written: int | None = None
     has_bfloat16_encoder: bool = False
+    is_portable: bool = False
+    # Rows that lie a whole number of 4 KB pages apart compete for the same places in the cache.
+    pads_hidden_rows: ClassVar[bool] = True
 
-    def dense(self, path: str, linear: Linear, activation: str | None) -> keras.layers.Layer:
-        is_halved = self.has_bfloat16_encoder and path.startswith("encoder")
-        return (Bfloat16Dense if is_halved else FloatDense)(self.store, path, linear, activation)
+    def fill(self, fast: Sublayer, path: str, products: Products) -> None:
+        first, last, memory = products
+        if isinstance(fast, Attention):
+            fast.products = FastProducts(turns_keys=memory is not None)
+        elif self.pads_hidden_rows and not fast.config.gated and len(last.kernel) % 1024 == 0:
+            first, last = first.padded(outputs=16), last.padded(inputs=16)
+        if memory is not None:
+            fast.memory_dense = self.dense(f"{path}/memory", memory, None)
+        fast.input_dense = self.dense(f"{path}/input", first, fast.input_dense.activation)
+        fast.output_dense = self.dense(f"{path}/output", last, None)
 
-    def products(self, path: str, turns_keys: bool) -> FastProducts:
-        return FastProducts(turns_keys)
+    def dense(self, path: str, linear: Linear, activation: str | None) -> FloatDense:
+        if self.has_bfloat16_encoder and path.startswith("encoder"):
+            return Bfloat16Dense(self.store, path, linear, activation, self.is_portable)
+        return FloatDense(self.store, path, linear, activation)
 
-    def embedding(
-        self,
-        table: np.ndarray | None,
-        positions: np.ndarray | None,
-        output: Linear,
-        gain: np.ndarray,
-    ) -> FloatEmbedding:
-        return FloatEmbedding(
-            self.store, "embedding", table, positions, output, gain, self.is_shortlisted
-        )
+    def embedding(self, tables: Tables) -> FloatEmbedding:
+        return FloatEmbedding(self.store, "embedding", *tables, self.written)
 
 
 def with_leaves(network: Transformer, leaves: Leaves) -> Transformer:
@@ -100,21 +112,17 @@ def _swap_sublayer(
     first = first.after(norm if is_pre_norm else None)
     rest = None if is_pre_norm else norm
     fast.norm = UnitNorm(leaves.store, f"{path}/norm", sublayer.norm.is_centred, rest)
+    keys_values = None
     if isinstance(sublayer, Attention):
         if config.scale_queries:
-            first = first.scaled(config.heads * config.head_width, config.head_width**-0.5)
+            is_query = np.arange(first.kernel.shape[1]) < config.heads * config.head_width
+            first = first.scaled(np.where(is_query, config.head_width**-0.5, 1))
         if sublayer.memory_dense is not None:
             keys_values = Linear.of(sublayer.memory_dense).after(memory)
-            fast.memory_dense = leaves.dense(f"{path}/memory", keys_values, None)
-        fast.products = leaves.products(path, turns_keys=sublayer.memory_dense is not None)
-    elif config.feed_forward % 1024 == 0 and not config.gated and isinstance(leaves, FloatLeaves):
-        # Rows that lie a whole number of 4 KB pages apart compete for the same places in the cache.
-        first, last = first.padded(outputs=16), last.padded(inputs=16)
-    fast.input_dense = leaves.dense(f"{path}/input", first, sublayer.input_dense.activation)
-    fast.output_dense = leaves.dense(f"{path}/output", last, None)
+    leaves.fill(fast, path, Products(first, last, keys_values))
 
 
-def _embedding(network: Transformer, leaves: Leaves, last: Affine | None) -> FloatEmbedding:
+def _embedding(network: Transformer, leaves: Leaves, last: Affine | None) -> keras.layers.Layer:
     config, embedding = network.config, network.embedding
     scale = config.width**0.5 if config.scale_embeddings else 1.0
     table = np.asarray(as_array(embedding.tokens.embeddings)) * scale
@@ -126,9 +134,6 @@ def _embedding(network: Transformer, leaves: Leaves, last: Affine | None) -> Flo
     before = Affine(gain * factor, None if shift is None else shift * factor)
     output = Linear(np.asarray(kernel), as_array(embedding.bias))
     output = output._replace(bias=output.bias_after(before))
-    return leaves.embedding(
-        None if config.tied_output else table,
-        embedding.position_table,
-        output.padded(outputs=-network.vocabulary_size % BLOCK),
-        before.gain,
-    )
+    output = output.padded(outputs=-network.vocabulary_size % BLOCK)
+    table = None if config.tied_output else table
+    return leaves.embedding(Tables(table, embedding.position_table, output, before.gain))

@@ -1,5 +1,7 @@
 """Passes from weights to weights, and the variables that hold their results."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,9 +49,9 @@ class Linear(NamedTuple):
             return self.bias
         return affine.shift @ self.kernel + (0 if self.bias is None else self.bias)
 
-    def scaled(self, outputs: int, factor: float) -> "Linear":
-        """With its first `outputs` outputs multiplied by `factor`."""
-        factors = np.where(np.arange(self.kernel.shape[1]) < outputs, factor, 1).astype(np.float32)
+    def scaled(self, factors: np.ndarray) -> "Linear":
+        """With each output multiplied by its factor."""
+        factors = factors.astype(np.float32)
         return Linear(self.kernel * factors, None if self.bias is None else self.bias * factors)
 
     def padded(self, inputs: int = 0, outputs: int = 0) -> "Linear":
@@ -76,11 +78,20 @@ class WeightStore(tf.Module):
                 self._variables[name] = tf.Variable(array, trainable=False, name=name)
 
     def read(self) -> None:
-        for name, variable in self._variables.items():
-            value = variable.read_value()
-            # Checkpoints cannot hold quantized types.
-            is_quantized = value.dtype == tf.int8
-            self._values.by_name[name] = tf.bitcast(value, tf.qint8) if is_quantized else value
+        self._values.by_name = {name: v.read_value() for name, v in self._variables.items()}
+
+    @contextmanager
+    def in_chunk(self) -> Iterator[None]:
+        """Int8 is relabelled as the products' type, which no checkpoint or outer loop can hold."""
+        read = self._values.by_name
+        self._values.by_name = {
+            name: tf.bitcast(value, tf.qint8) if value.dtype == tf.int8 else value
+            for name, value in read.items()
+        }
+        try:
+            yield
+        finally:
+            self._values.by_name = read
 
     def get(self, name: str) -> tf.Tensor | None:
         return self._values.by_name.get(name)

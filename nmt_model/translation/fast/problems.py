@@ -1,0 +1,85 @@
+"""The network as a search sees it: a step function over one chunk of sentences."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from nmt_model.layers.stacks import LayerCache
+from nmt_model.layers.sublayers import AttentionCache
+from nmt_model.layers.transformer import Transformer
+from nmt_model.runtime.private import onednn_softmax
+from nmt_model.search.interface import Grid, Problem
+from nmt_model.tokenization.vocabulary import BOS, EOS
+from nmt_model.translation.fast.layouts import GatheredLayout, SentenceLayout, StepLayout
+from nmt_model.translation.shortlist import Columns
+
+
+class Context(NamedTuple):
+    """What a step needs of each sentence. A single one has no padding, and so no bias."""
+
+    memory: list[tuple[tf.Tensor, tf.Tensor]]  # each layer's source keys and values
+    padding_bias: list[tf.Tensor]
+    column_bias: list[tf.Tensor]
+
+
+@dataclasses.dataclass(frozen=True)
+class Steps:
+    network: Transformer
+    # oneDNN builds and keeps code for each number of rows, so it gets few different ones.
+    encodes_with_onednn: bool = False
+    decodes_with_onednn: bool = False
+
+    def problem(self, sources: tf.Tensor, columns: Columns, caps: tf.Tensor) -> Problem:
+        """For padded ids [B, S]. Its tokens are column numbers."""
+        network, config = self.network, self.network.config
+        source = SentenceLayout(sources, config.heads, self.encodes_with_onednn)
+        memory = network.encode(source)
+        output_layer = network.embedding.output_layer(columns.ids, columns.ban)
+        key_heads, size = (
+            config.decoder_key_heads,
+            None if columns.ban is None else len(columns.ban),
+        )
+        rounds = self.decodes_with_onednn and sources.shape[0] != 1
+
+        def step(
+            tokens: tf.Tensor, position: tf.Tensor, cache: Any, context: Context, grid: Grid | None
+        ) -> tuple[tf.Tensor, Any]:
+            target = StepLayout(columns.as_ids(tokens), position, key_heads, rounds)
+            if grid is not None:
+                target.beams = GatheredLayout(target.padded(grid.cells), grid.rows, config.heads)
+            rows, caches = self._decode(target, context, cache)
+            logits = output_layer(tf.ensure_shape(rows, [target.ids.shape[0], config.width]))
+            logits = tf.ensure_shape(target.unpadded(logits), [tokens.shape[0], size])
+            for bias in context.column_bias:
+                logits += bias if grid is None else tf.gather(bias, grid.sentences)
+            return logits, [(layer.prefix.keys, layer.prefix.values) for layer in caches]
+
+        layers = network.decoder.layers
+        context = Context(
+            [layer.cross_attention.project_memory(memory, source) for layer in layers],
+            *([] if bias is None else [bias] for bias in (source.padding_bias, columns.bias)),
+        )
+        empty = tf.zeros([tf.size(caps), key_heads, 0, config.head_width])
+        softmax = onednn_softmax if self.decodes_with_onednn else None
+        return Problem(step, [(empty, empty)] * len(layers), context, caps, BOS, EOS, softmax)
+
+    def attention(self, context: Context, targets: tf.Tensor) -> list[tf.Tensor]:
+        """Each decoder layer's attention [B, H, T, S] to a problem's sources, in one full pass.
+
+        Targets [B, T] are padded ids that start with `<bos>`. Row t is the step that takes token
+        t as its input and writes token t + 1.
+        """
+        target = SentenceLayout(targets, self.network.config.heads, self.decodes_with_onednn)
+        _, caches = self._decode(target, context, [()] * len(context.memory))
+        return [cache.source.weights for cache in caches]
+
+    def _decode(
+        self, target: SentenceLayout | StepLayout, context: Context, prefixes: list[Any]
+    ) -> tuple[tf.Tensor, list[LayerCache]]:
+        caches = [
+            LayerCache(AttentionCache(*prefix), AttentionCache(*of_source))
+            for prefix, of_source in zip(prefixes, context.memory, strict=True)
+        ]
+        source = SentenceLayout.known_by(*context.padding_bias or [None])
+        return self.network.decode(target, source, caches=caches), caches
