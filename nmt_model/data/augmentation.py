@@ -93,7 +93,9 @@ class Augmenter:
         names = Counter(name for pair in sample for name in self._copied_names(pair))
         # A name that is already in the target's spelling must stay as it is too.
         names.update(name for _, target in sample for name in _INNER_NAME.findall(target))
-        self._names = sorted(names)
+        # An ordinary word has to be translated, however often a title or a product holds it.
+        ordinary = {word for word in self._dictionary if word not in self._dictionary[word]}
+        self._names = sorted(name for name in names if name.lower() not in ordinary)
         self._name_weights = list(itertools.accumulate(names[name] ** 0.5 for name in self._names))
         self._previous: Pair | None = None
         self._kinds: dict[Callable[[Pair], Pair | None], int] = {
