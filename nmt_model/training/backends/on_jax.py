@@ -13,6 +13,7 @@ from jax import numpy as jnp
 from nmt_model.config import TrainConfig
 from nmt_model.data.packing import Batch, in_shared_rows
 from nmt_model.data.prepared import PreparedData
+from nmt_model.data.records import end_to_end
 from nmt_model.layers.base import Dropout
 from nmt_model.layers.layout import HIDDEN, Layout
 from nmt_model.layers.transformer import Transformer
@@ -48,7 +49,8 @@ class SharedRows(Layout):
 
     def bias_towards(self, keys: Self) -> jax.Array:
         is_other = self._sentence[:, None, :, None] != keys._sentence[:, None, None, :]
-        return is_other.astype("float32") * HIDDEN
+        # Padding may have no keys of its own, and a softmax over hidden ones overflows in bfloat16.
+        return (is_other & ~is_other.all(axis=3, keepdims=True)).astype("float32") * HIDDEN
 
     def causal_bias(self) -> jax.Array:
         return self.bias_towards(self) + super().causal_bias()
@@ -180,7 +182,7 @@ class JaxBackend(Backend):
         width = model.network.config.max_length
         spell = functools.partial(bpe.spell, model.languages.vocabulary.surfaces())
         height = min(len(pairs), _DEV_TOKENS // width)
-        sides = [[np.append(pair[side], EOS) for pair in pairs] for side in (0, 1)]
+        sides = [[end_to_end([pair[side]]) for pair in pairs] for side in (0, 1)]
         run = jax.jit(functools.partial(_greedy_and_loss, model.network))
 
         def dev_run() -> DevResult:
