@@ -23,6 +23,7 @@ _DETAILS = {
     "simplified": "Hans",
     "traditional": "Hant",
 }
+_NO_REGION = {"xx": "", "zz": ""}  # as in mBART's es_XX
 _NAMES = {"mandarin": "zh", "farsi": "fa", "castilian": "es", "castellano": "es", "bengali": "bn"}
 # "Undetermined", and a retired code for Sardinian that everyone takes for "source".
 _NO_CODES = ("und", "src")
@@ -198,7 +199,7 @@ def _own_names() -> dict[str, str]:
 def _details() -> dict[str, str]:
     """Scripts and regions, by code and by English name."""
     names = {**_locale("en").scripts, **_locale("en").territories}
-    return _by_name(names) | {code.lower(): code for code in names} | _DETAILS
+    return _by_name(names) | {code.lower(): code for code in names} | _DETAILS | _NO_REGION
 
 
 @cache

@@ -8,7 +8,7 @@ SPELLINGS = {
     "en-US": ["en-US", "en_us", "English (US)", "English (United States)", "American English"],
     "en-GB": ["en_GB", "en-UK", "English (UK)", "British English"],
     "de": ["ger", "deu", "deu_Latn", "German", "Deutsch"],
-    "es": ["spa", "Espanol", "Español", "ESPAÑOL", "Castellano"],
+    "es": ["spa", "es_XX", "Espanol", "Español", "ESPAÑOL", "Castellano"],
     "es-ES": ["es-ES", "Spanish (Spain)"],
     "es-MX": ["spa-MX", "Spanish (es-MX)", "Spanish - Mexico"],
     "es-419": ["es-419", "Spanish (LATAM)", "Spanish (Latin America)", "Latin American Spanish"],
