@@ -1,5 +1,6 @@
 """The engines under test, text in to text out. Each lives in a process of its own."""
 
+import functools
 import multiprocessing
 import re
 import statistics
@@ -39,23 +40,27 @@ def ctranslate2_settings(load: str) -> list[tuple[int, int, int]]:
     }[load]
 
 
-def ctranslate2(folder: Path, pieces: Pieces, compute_type: str) -> Callable[..., Translate]:
+def ctranslate2(
+    folder: Path, pieces: Pieces, compute_type: str, uses_map: bool
+) -> Callable[..., Translate]:
     import ctranslate2
 
+    @functools.lru_cache(1)
     def configured(workers: int, threads: int, batch_size: int) -> Translate:
         translator = ctranslate2.Translator(
             str(folder), compute_type=compute_type, inter_threads=workers, intra_threads=threads
         )
 
         def translate(signature: str, texts: list[str]) -> list[str]:
-            sources = [pieces.encode(text, str) for text in texts]
+            sources = [pieces.encode(text) for text in texts]
             results = translator.translate_batch(
-                sources,
+                [pieces.prefix + source for source in sources],
                 max_batch_size=batch_size,
                 batch_type="tokens" if batch_size > 32 else "examples",
                 beam_size=BeamConfig.beam_width if signature == "beam" else 1,
                 length_penalty=BeamConfig.length_penalty,
                 max_decoding_length=min(250, 2 * max(map(len, sources)) + 12),
+                use_vmap=uses_map,
             )
             return [pieces.decode(result.hypotheses[0]) for result in results]
 

@@ -1,6 +1,8 @@
 """Our bundles against CTranslate2 on the same weights and cores, text in to text out.
 
-python benchmarks/speed.py --input FILE [--json]
+python benchmarks/speed.py --input FILE [--model M] [--json]
+
+FILE has one sentence a line. With a tab and a reference after each, BLEU is given too.
 """
 
 import argparse
@@ -13,11 +15,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import sacrebleu
+
 import baselines
 import engines
 from engines import Timing, Worker
-from nmt_model.runtime.process import silence_native_logs, usable_cores
-from nmt_model.storage import model_files
+from nmt_model.importers.locate import locate
+from nmt_model.runtime.process import has_int8_instructions, silence_native_logs, usable_cores
 from pieces import Pieces
 
 SIGNATURES = ("greedy", "beam")
@@ -25,6 +29,8 @@ COLUMNS = ("ours_float32", "ours_fastest", "ctranslate2_float32", "ctranslate2_i
 # Lines that our text handling leaves alone, so that both engines decode the same tokens.
 PLAIN_SENTENCE = re.compile(r"[A-Z][a-z]* [a-z][a-z ,']{0,250}[.?!]")
 MIN_AGREEMENT = 0.75  # the shortlist changes a few; a faulty conversion changes nearly all
+
+WITH_MAP = "ctranslate2_int8_with_map"
 
 Choice = tuple[Worker, tuple[int, ...]]
 
@@ -39,28 +45,41 @@ def make_loads(lines: list[str]) -> dict[str, list[list[str]]]:
     }
 
 
-def start_workers(folder: Path, scratch: Path) -> dict[str, Worker]:
+def start_workers(folder: Path, scratch: Path) -> tuple[dict[str, Worker], Pieces]:
+    """CTranslate2 gets a vocabulary map wherever our export of that precision narrows its own."""
     from ctranslate2_weights import convert
     from nmt_export.cache import bundle_for
-    from nmt_export.export import export
-    from nmt_export.session import IsMklEnabled
     from nmt_model.model import Model
-    from nmt_model.training.devices import has_fast_bfloat16
     from nmt_model.translation.options import EngineOptions
 
     model = Model.load(folder)
     convert(model, scratch / "ctranslate2")
-    workers = {"ours_float32": Worker(engines.ours, bundle_for(folder))}
-    precisions = ["bfloat16"] * has_fast_bfloat16() + ["int8"]
-    for precision in precisions if IsMklEnabled() else ():
-        bundle = export(model, scratch / precision, EngineOptions(precision=precision))
-        workers[f"ours_{precision}"] = Worker(engines.ours, bundle)
-    pieces = Pieces(model.languages.vocabulary)
-    for kind in ("float32", "int8"):
-        workers[f"ctranslate2_{kind}"] = Worker(
-            engines.ctranslate2, scratch / "ctranslate2", pieces, kind
+    pieces, workers = Pieces(model.languages), {}
+    is_narrowed = model.languages.vocabulary.writable().mean() < 0.9
+    for precision in ("float32", "int8"):
+        if precision == "float32" or has_int8_instructions():
+            bundle = bundle_for(folder, EngineOptions(precision=precision), SIGNATURES)
+            workers[f"ours_{precision}"] = Worker(engines.ours, bundle)
+        has_shortlist = precision == "float32" or not has_int8_instructions()
+        uses_map = is_narrowed if model.shortlist is None else has_shortlist
+        workers[f"ctranslate2_{precision}"] = Worker(
+            engines.ctranslate2, scratch / "ctranslate2", pieces, precision, uses_map
         )
-    return workers
+    if model.shortlist is not None:
+        workers[WITH_MAP] = Worker(
+            engines.ctranslate2, scratch / "ctranslate2", pieces, "int8", True
+        )
+    return workers, pieces
+
+
+def of_equal_length(lines: list[str], pieces: Pieces, count: int) -> list[str]:
+    """Each line's first words, where those make exactly `count` pieces."""
+    found = []
+    for line in lines:
+        words = re.findall(r"\b[a-z]+\b", line)
+        starts = (" ".join(words[:end]) for end in range(1, len(words) + 1))
+        found += [start for start in starts if len(pieces.encode(start)) == count]
+    return found
 
 
 def agreement(workers: dict[str, Worker], lines: list[str]) -> dict[str, float]:
@@ -76,16 +95,22 @@ def agreement(workers: dict[str, Worker], lines: list[str]) -> dict[str, float]:
 
 
 def measure_cell(
-    workers: dict[str, Worker], signature: str, load: str, calls: list[list[str]], runs: int
+    workers: dict[str, Worker],
+    signature: str,
+    load: str,
+    calls: list[list[str]],
+    references: dict[str, str],
+    runs: int,
 ) -> dict[str, Any]:
     """Each column's best setting is found first; its timed runs then alternate with the others'."""
     settings = engines.ctranslate2_settings(load)
+    theirs = [name for name in workers if "ours" not in name]
     options: dict[str, list[Choice]] = {
         "ours_float32": [(workers["ours_float32"], ())],
         "ours_fastest": [(worker, ()) for name, worker in workers.items() if "ours" in name],
-        **{name: [(workers[name], setting) for setting in settings] for name in COLUMNS[2:]},
+        **{name: [(workers[name], setting) for setting in settings] for name in theirs},
     }
-    trial = [texts[:: len(texts) // 1000 + 1] for texts in calls]
+    trial = [texts[:: len(texts) // 1000 + 1] for texts in calls[:: len(calls) // 25 + 1]]
 
     def best(choices: list[Choice]) -> Choice:
         if len(choices) == 1:
@@ -100,7 +125,15 @@ def measure_cell(
     cell: dict[str, Any] = {"signature": signature, "load": load}
     for name, choice in chosen.items():
         cell[name] = round(statistics.median(timing.rate for timing in timings[choice]), 1)
-    cell["ctranslate2_settings"] = {name: chosen[name][1] for name in COLUMNS[2:]}
+    cell["ctranslate2_settings"] = {name: chosen[name][1] for name in theirs}
+    outputs = {name: timings[choice][0].translations for name, choice in chosen.items()}
+    cell["mean_characters"] = {n: round(statistics.mean(map(len, t))) for n, t in outputs.items()}
+    if references:
+        wanted = [[references[text] for texts in calls for text in texts]]
+        cell["bleu"] = {
+            name: round(sacrebleu.corpus_bleu(texts, wanted).score, 2)
+            for name, texts in outputs.items()
+        }
     cell["ours_fastest_export"] = next(
         name for name, worker in workers.items() if worker is chosen["ours_fastest"][0]
     )
@@ -120,19 +153,23 @@ def measure_baselines(folder: Path, ours: Worker, lines: list[str], count: int) 
     return rates
 
 
+def _rate(cell: dict[str, Any], name: str) -> str:
+    if name not in cell:
+        return ""
+    return f"{cell[name]:,.1f}" + (f" ({cell['bleu'][name]})" if "bleu" in cell else "")
+
+
 def as_table(report: dict[str, Any]) -> str:
     lines = [
-        f"{report['cpu']}, {report['cores']} cores; {report['versions']}; sentences a second",
+        f"{report['cpu']}, {report['cores']} cores; {report['versions']}; sentences a second (BLEU)",
         "",
         "| signature | load | ours float32 | ours fastest | CT2 float32 | CT2 int8 "
-        "| float32 ratio | fastest / int8 |",
-        "|---|---|" + "--:|" * 6,
+        "| CT2 int8 with a map | float32 ratio | fastest / int8 |",
+        "|---|---|" + "--:|" * 7,
     ]
     for cell in report["cells"]:
-        rates = [cell[name] for name in COLUMNS]
-        figures = [f"{rate:,.0f}" for rate in rates] + [
-            f"{rates[i] / rates[i + 2]:.2f}" for i in (0, 1)
-        ]
+        figures = [_rate(cell, name) for name in (*COLUMNS, WITH_MAP)]
+        figures += [f"{cell[COLUMNS[i]] / cell[COLUMNS[i + 2]]:.2f}" for i in (0, 1)]
         lines.append(f"| {' | '.join([cell['signature'], cell['load'], *figures])} |")
     lines.append("")
     for cell in report["cells"]:
@@ -145,31 +182,44 @@ def as_table(report: dict[str, Any]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--input", required=True, type=Path, help="one sentence a line")
-    parser.add_argument("--model", type=Path, default=model_files.BUILT_IN)
+    parser.add_argument("--model", help="default: the built-in model")
+    parser.add_argument("--source")
+    parser.add_argument("--target")
+    parser.add_argument(
+        "--pieces",
+        type=int,
+        help="for random weights, which never end a sentence: cut all lines to this length",
+    )
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--baseline-sentences", type=int, default=3, help="0 skips the baselines")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     silence_native_logs()
     text = options.input.read_text(encoding="utf-8-sig")
-    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    rows = [line.strip().split("\t") for line in text.split("\n") if line.strip()]
+    lines = [row[0] for row in rows]
+    references = {row[0]: row[1] for row in rows} if min(map(len, rows)) > 1 else {}
+    folder = locate(options.model, options.source, options.target)
 
     with tempfile.TemporaryDirectory() as scratch:
-        workers = start_workers(options.model, Path(scratch))
+        workers, pieces = start_workers(folder, Path(scratch))
+        if options.pieces:
+            lines, references = of_equal_length(lines, pieces, options.pieces), {}
         report: dict[str, Any] = {
             "cpu": re.findall(r"model name\s*: (.*)|$", Path("/proc/cpuinfo").read_text())[0],
             "cores": usable_cores(),
             "versions": {name: version(name) for name in ("tensorflow", "ctranslate2")},
-            "agreement": agreement(workers, lines),
+            "agreement": None if options.pieces else agreement(workers, lines),
             "cells": [],
         }
         for signature in SIGNATURES:
             for load, calls in make_loads(lines).items():
                 print(f"timing {signature}, {load}", file=sys.stderr)
-                report["cells"].append(measure_cell(workers, signature, load, calls, options.runs))
+                cell = measure_cell(workers, signature, load, calls, references, options.runs)
+                report["cells"].append(cell)
         count = options.baseline_sentences
         report["baselines"] = count and measure_baselines(
-            options.model, workers["ours_float32"], lines, count
+            folder, workers["ours_float32"], lines, count
         )
         report["peak_megabytes"] = {name: round(worker.close()) for name, worker in workers.items()}
     print(json.dumps(report, indent=2) if options.json else as_table(report))
