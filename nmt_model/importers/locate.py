@@ -1,5 +1,6 @@
 """The model folder that a user's name for a model, or a pair of languages, stands for."""
 
+import gc
 import hashlib
 import shutil
 import sys
@@ -97,6 +98,8 @@ def _imported(name: str, source: str | None, target: str | None) -> Path:
             model = convert(checkpoint, direction)
             print(f"Importing {checkpoint.name} to {folder}; this happens once.", file=sys.stderr)
             model.save(folder)
+            del model
+            gc.collect()  # its layers refer to each other, and the caller loads its own copy
         with replacing(note) as partial:
             partial.write_text(folder.name, encoding="utf-8")
     return folder
