@@ -42,7 +42,7 @@ def reference_loop(folder: Path) -> Callable[[], Translate]:
         if signature == "greedy":
             return _text(pieces, reference.greedy(next_logits, cap, BOS, EOS))
         best = reference.beam(
-            next_logits, cap, BOS, EOS, BeamConfig.beam_width, BeamConfig.length_penalty, BOS, EOS
+            next_logits, cap, BeamConfig.beam_width, BeamConfig.length_penalty, BOS, EOS
         )
         return _text(pieces, best[0][0])
 

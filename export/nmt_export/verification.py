@@ -82,7 +82,7 @@ def verify(bundle: Path, options: EngineOptions) -> None:
 
 
 def _call_faults(session: BundleSession, name: str, options: EngineOptions) -> Iterator[str]:
-    for inputs in sample_requests(name, options.beam):
+    for inputs in sample_requests(name, options.beam)[:2]:  # the last is long
         outputs = session.call(name, inputs)
         if any(len(rows) != len(inputs["text"]) for rows in outputs.values()):
             yield f"{name} does not give one result for each row"

@@ -46,12 +46,11 @@ def onednn_softmax(logits: tf.Tensor) -> tf.Tensor:
 def quantized_product(
     rows: tf.Tensor,
     kernel: tf.Tensor,
-    lows: tf.Tensor,
-    highs: tf.Tensor,
+    ranges: tf.Tensor,
     bias: tf.Tensor,
     as_bytes: bool,
 ) -> tf.Tensor:
-    """Whole numbers [R, K] times int8 [N, K], whose rows span `lows` to `highs`, plus `bias`.
+    """Whole numbers [R, K] times int8 [N, K], in whose rows 127 stands for `ranges`, plus `bias`.
 
     The result is float32 or, `as_bytes`, rounded and held between 0 and 255. The op keeps its
     own packed copy of the first kernel that it is given.
@@ -59,7 +58,7 @@ def quantized_product(
     signed, unsigned = (
         [tf.constant(end, tf.float32) for end in ends] for ends in ((-127, 127), (0, 255))
     )
-    inputs = [rows, kernel, bias, *(signed if rows.dtype == tf.qint8 else unsigned), lows, highs]
+    inputs = [rows, kernel, bias, *(signed if rows.dtype == tf.qint8 else unsigned), ranges, ranges]
     result = tf.quint8 if as_bytes else tf.float32
     _, (product, *_) = _onednn_op(
         "_QuantizedMatMul",

@@ -120,13 +120,13 @@ class _BeamSearch:
     ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Each sentence's totals, parent hypotheses and new tokens, all [B, K], best first."""
         width, so_far = self._width, column(state.hypotheses.totals)
-        if grid is None and logits.shape[1] is None:
+        if grid is None and self._problem.size is None:
             # For one sentence's shortlist, a slow TopK beats the many ops that avoid it.
             extended = tf.reshape(tf.nn.log_softmax(logits) + so_far, [1, -1])
             totals, picks = tf.math.top_k(extended, width)
             _, size = tf.unstack(tf.shape(logits), 2)
             return totals, picks // size, picks % size
-        log_probabilities, ids = best_tokens(logits, width, self._problem.softmax)  # [R, K]
+        log_probabilities, ids = best_tokens(self._problem, logits, width)  # [R, K]
         if grid is None:
             totals, picks = tf.math.top_k(tf.reshape(log_probabilities + so_far, [1, -1]), width)
             return totals, picks // width, tf.gather(tf.reshape(ids, [-1]), picks)

@@ -32,7 +32,7 @@ class _State(NamedTuple):
 
 
 def greedy_search(problem: Problem, alpha: float) -> Found:
-    tokens, totals = _follow(problem, lambda logits, *_: best_tokens(logits, 1, problem.softmax))
+    tokens, totals = _follow(problem, lambda logits, *_: best_tokens(problem, logits, 1))
     lengths = tf.math.count_nonzero(tokens, axis=1, keepdims=True)
     return Found(tokens[:, None], totals / length_penalty(lengths, alpha))
 

@@ -40,6 +40,7 @@ class Problem(NamedTuple):
     caps: tf.Tensor  # [B] int32, the most tokens that each sentence may get, with its end
     start: int  # the token that the first step is given
     end: int
+    size: int | None = None  # V, if it is the same for every batch
     softmax: Softmax | None = None  # one that is quicker than TensorFlow's own
 
     @property

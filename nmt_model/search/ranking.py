@@ -3,18 +3,19 @@
 import tensorflow as tf
 
 from nmt_model.runtime.graphs import column
-from nmt_model.search.interface import Softmax
+from nmt_model.search.interface import Problem
 
 # The number of logits in a row must be a multiple of this.
 BLOCK = 32
 
 
 def best_tokens(
-    logits: tf.Tensor, count: tf.Tensor | int, softmax: Softmax | None = None
+    problem: Problem, logits: tf.Tensor, count: tf.Tensor | int
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Log-probabilities and ids of each row's best tokens, both [R, count], best first."""
-    if softmax is not None:
-        best, ids = _highest(softmax(logits), count)
+    logits.set_shape([None, problem.size])
+    if problem.softmax is not None:
+        best, ids = _highest(problem.softmax(logits), count)
         return tf.math.log(best), ids
     return _highest(tf.nn.log_softmax(logits), count)
 

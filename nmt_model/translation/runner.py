@@ -12,8 +12,8 @@ from nmt_model.translation.chunks import map_chunks
 from nmt_model.translation.fast.calibration import calibrate
 from nmt_model.translation.fast.int8_leaves import Int8Leaves
 from nmt_model.translation.fast.problems import Context, Steps
+from nmt_model.translation.fast.store import WeightStore
 from nmt_model.translation.fast.swapping import FloatLeaves, Leaves, with_leaves
-from nmt_model.translation.fast.weights import WeightStore
 from nmt_model.translation.options import EngineOptions
 from nmt_model.translation.shortlist import Columns, Shortlist
 
@@ -37,6 +37,7 @@ class Runner(tf.Module):
             encodes_with_onednn=precision != "float32",
             decodes_with_onednn=precision == "int8",
         )
+        self._weights.pack()
         self._steps: Callable[[], Steps] = lambda: steps  # hidden from the SavedModel
 
     def _leaves(self, model: Model) -> Leaves:
@@ -56,11 +57,14 @@ class Runner(tf.Module):
         self, run: Callable[[tf.Tensor], Any], lengths: tf.Tensor, empty: Any, **options: Any
     ) -> Any:
         """As `chunks.map_chunks`. Only a function that is run this way may use the network."""
-        self._weights.read()
+        packed = self._weights.read()
 
         def chunk(chosen: tf.Tensor) -> Any:
-            with self._weights.in_chunk():
-                return without_onednn(lambda: run(chosen), empty)
+            def with_weights() -> Any:
+                with self._weights.opened(packed):
+                    return run(chosen)
+
+            return without_onednn(with_weights, empty)
 
         return map_chunks(chunk, lengths, empty, **options)
 

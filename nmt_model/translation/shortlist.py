@@ -10,7 +10,7 @@ from nmt_model.runtime.graphs import places
 from nmt_model.search.interface import IMPOSSIBLE
 from nmt_model.search.ranking import BLOCK
 from nmt_model.tokenization.vocabulary import EOS, FIRST_SLOT, FIRST_TEXT, PAD, Vocabulary
-from nmt_model.translation.fast.weights import WeightStore
+from nmt_model.translation.fast.store import WeightStore
 
 # Every slot's logit is this much too low, which rules it out at no cost. The rules of a search
 # add it back for the slots that a sentence holds.

@@ -10,12 +10,14 @@ import numpy as np
 import tensorflow as tf
 
 from nmt_model.layers.transformer import Transformer
+from nmt_model.search.interface import Problem
 from nmt_model.tokenization.vocabulary import EOS, Vocabulary
 from nmt_model.translation.fast.layers import FloatDense, FloatEmbedding
 from nmt_model.translation.fast.problems import Steps
 from nmt_model.translation.fast.quantizing import Inputs
+from nmt_model.translation.fast.store import WeightStore
 from nmt_model.translation.fast.swapping import FloatLeaves, Tables, with_leaves
-from nmt_model.translation.fast.weights import Linear, WeightStore
+from nmt_model.translation.fast.weights import Linear
 from nmt_model.translation.shortlist import Shortlist
 
 _SENTENCES, _LONGEST, _STEPS = 48, 40, 20
@@ -28,23 +30,26 @@ def calibrate(network: Transformer, vocabulary: Vocabulary, prefix: list[int]) -
     shortlist = Shortlist(vocabulary, None, store)
     leaves = _RecordingLeaves(store, shortlist.written)
     steps = Steps(with_leaves(network, leaves))
-    store.read()
+    store.pack()
     sources = _random_sources(random, vocabulary, prefix, min(_LONGEST, network.config.max_length))
-    problem = steps.problem(sources, shortlist.for_sources(sources), tf.fill([_SENTENCES], _STEPS))
-    tokens, cache = tf.fill([_SENTENCES], problem.start), problem.cache
-    for position in tf.range(_STEPS):
-        logits, cache = problem.step(tokens, position, cache, problem.context, None)
-        # Sampling shows more than the likeliest tokens would, and no sentence may end.
-        noisy = logits.numpy() - _TEMPERATURE * np.log(
-            random.standard_exponential(logits.shape, np.float32) + 1e-12
-        )
-        noisy[:, EOS] = -np.inf
-        tokens = tf.constant(noisy.argmax(axis=1), tf.int32)
+    with store.opened(store.read()):
+        columns = shortlist.for_sources(sources)
+        _sample(random, steps.problem(sources, columns, tf.fill([_SENTENCES], _STEPS)))
     return {
         path: Inputs(np.max(peaks, axis=0), np.mean(means, axis=0))
         for path, calls in leaves.calls.items()
         for peaks, means in [zip(*calls, strict=True)]
     }
+
+
+def _sample(random: np.random.Generator, problem: Problem) -> None:
+    """Sampling shows more than the likeliest tokens would. No sentence may end."""
+    tokens, cache = tf.fill([_SENTENCES], problem.start), problem.cache
+    for position in tf.range(_STEPS):
+        logits, cache = problem.step(tokens, position, cache, problem.context, None)
+        noise = -np.log(random.standard_exponential(logits.shape, np.float32) + 1e-12)
+        noise[:, problem.end] = -np.inf
+        tokens = tf.constant((logits.numpy() + _TEMPERATURE * noise).argmax(axis=1), tf.int32)
 
 
 def _random_sources(

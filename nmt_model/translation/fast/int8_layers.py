@@ -10,7 +10,7 @@ from nmt_model.layers.dense import ACTIVATIONS
 from nmt_model.runtime.private import quantized_product
 from nmt_model.translation.fast.layers import FastProducts, StoredLayer
 from nmt_model.translation.fast.quantizing import SIGNED_LEVELS, Quantized
-from nmt_model.translation.fast.weights import WeightStore
+from nmt_model.translation.fast.store import WeightStore
 
 # A float32 sum with this is rounded to a multiple of 1/256.
 _ROUNDER = 1.5 * 2**15
@@ -36,14 +36,13 @@ class Int8Dense(StoredLayer):
         super().__init__(store, path)
         self._activation, self._gives = activation, gives
         self._put("kernel", weights.kernel)
-        self._put("lows", -weights.ranges)
         self._put("ranges", weights.ranges)
         self._put("bias", weights.bias + np.float32(_ROUNDER if gives == "rounded" else 0))
         self._put("gain", gain)
 
     def weights_of(self, outputs: int | None = None) -> list[tf.Tensor]:
         """Of the first `outputs` outputs. Leading rows are taken without a copy."""
-        stored = [self._get(name) for name in ("kernel", "lows", "ranges", "bias")]
+        stored = [self._get(name) for name in ("kernel", "ranges", "bias")]
         return stored if outputs is None else [weights[:outputs] for weights in stored]
 
     def call(self, rows: tf.Tensor, weights: list[tf.Tensor] | None = None) -> tf.Tensor:
@@ -104,7 +103,7 @@ class Int8Embedding(StoredLayer):
     def call(self, ids: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         table, ranges = self._get("table"), self._get("table_ranges")
         if self._is_tied:
-            table, _, ranges, _ = self._output.weights_of()
+            table, ranges, _ = self._output.weights_of()
         rows = tf.cast(tf.bitcast(tf.gather(table, ids), tf.int8), tf.float32)
         rows = rows * tf.expand_dims(tf.gather(ranges, ids), 1) * self._get("table_gain")
         waves = self._get("positions")

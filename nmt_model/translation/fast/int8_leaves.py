@@ -15,8 +15,9 @@ from nmt_model.translation.fast.quantizing import (
     input_steps,
     quantize,
 )
+from nmt_model.translation.fast.store import WeightStore
 from nmt_model.translation.fast.swapping import Products, Tables
-from nmt_model.translation.fast.weights import Linear, WeightStore
+from nmt_model.translation.fast.weights import Linear
 
 # Real text goes this far past a sample's peaks. Few texts show all that a ReLU responds to.
 _HEADROOM, _RELU_HEADROOM = 1.2, 1.6

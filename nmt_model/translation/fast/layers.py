@@ -8,7 +8,8 @@ import tensorflow as tf
 
 from nmt_model.layers.dense import ACTIVATIONS, DotProducts
 from nmt_model.runtime.private import onednn_matmul
-from nmt_model.translation.fast.weights import Affine, Linear, WeightStore
+from nmt_model.translation.fast.store import WeightStore
+from nmt_model.translation.fast.weights import Affine, Linear
 
 
 class StoredLayer(keras.layers.Layer):

@@ -49,8 +49,9 @@ class Steps:
             if grid is not None:
                 target.beams = GatheredLayout(target.padded(grid.cells), grid.rows, config.heads)
             rows, caches = self._decode(target, context, cache)
-            logits = output_layer(tf.ensure_shape(rows, [target.ids.shape[0], config.width]))
-            logits = tf.ensure_shape(target.unpadded(logits), [tokens.shape[0], size])
+            rows.set_shape([target.ids.shape[0], config.width])
+            logits = output_layer(rows)
+            logits = target.unpadded(logits)
             for bias in context.column_bias:
                 logits += bias if grid is None else tf.gather(bias, grid.sentences)
             return logits, [(layer.prefix.keys, layer.prefix.values) for layer in caches]
@@ -62,7 +63,7 @@ class Steps:
         )
         empty = tf.zeros([tf.size(caps), key_heads, 0, config.head_width])
         softmax = onednn_softmax if self.decodes_with_onednn else None
-        return Problem(step, [(empty, empty)] * len(layers), context, caps, BOS, EOS, softmax)
+        return Problem(step, [(empty, empty)] * len(layers), context, caps, BOS, EOS, size, softmax)
 
     def attention(self, context: Context, targets: tf.Tensor) -> list[tf.Tensor]:
         """Each decoder layer's attention [B, H, T, S] to a problem's sources, in one full pass.

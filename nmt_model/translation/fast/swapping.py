@@ -18,7 +18,8 @@ from nmt_model.translation.fast.layers import (
     FloatEmbedding,
     UnitNorm,
 )
-from nmt_model.translation.fast.weights import Affine, Linear, WeightStore, as_array
+from nmt_model.translation.fast.store import WeightStore
+from nmt_model.translation.fast.weights import Affine, Linear, as_array
 
 
 class Products(NamedTuple):

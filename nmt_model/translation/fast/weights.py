@@ -1,11 +1,8 @@
-"""Passes from weights to weights, and the variables that hold their results."""
+"""Passes from weights to weights."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
-import tensorflow as tf
 from keras import ops
 
 from nmt_model.layers.norm import Norm
@@ -57,48 +54,3 @@ class Linear(NamedTuple):
     def padded(self, inputs: int = 0, outputs: int = 0) -> "Linear":
         bias = None if self.bias is None else np.pad(self.bias, (0, outputs))
         return Linear(np.pad(self.kernel, [(0, inputs), (0, outputs)]), bias)
-
-
-class WeightStore(tf.Module):
-    """A chunk that read a variable would be stateful, and stateful calls take turns. So all are
-    read once, before the chunks, and layers take the values from here."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._variables: dict[str, tf.Variable] = {}
-        self._values = _Untracked()
-
-    def put(self, name: str, array: Any) -> None:
-        if array is None:
-            return
-        if name in self._variables:
-            self._variables[name].assign(array)
-        else:
-            with tf.device("/CPU:0"):
-                self._variables[name] = tf.Variable(array, trainable=False, name=name)
-
-    def read(self) -> None:
-        self._values.by_name = {name: v.read_value() for name, v in self._variables.items()}
-
-    @contextmanager
-    def in_chunk(self) -> Iterator[None]:
-        """Int8 is relabelled as the products' type, which no checkpoint or outer loop can hold."""
-        read = self._values.by_name
-        self._values.by_name = {
-            name: tf.bitcast(value, tf.qint8) if value.dtype == tf.int8 else value
-            for name, value in read.items()
-        }
-        try:
-            yield
-        finally:
-            self._values.by_name = read
-
-    def get(self, name: str) -> tf.Tensor | None:
-        return self._values.by_name.get(name)
-
-
-class _Untracked:
-    """Keeps one graph's tensors out of the SavedModel's objects."""
-
-    def __init__(self) -> None:
-        self.by_name: dict[str, tf.Tensor] = {}
