@@ -132,6 +132,9 @@ class TestEveryFormat:
         "SOURCESTRING\ttargetstring",
         "text_en\ttext_es",
         "Source (en)\tTarget (es)",
+        "Ingles\tEspanol",
+        "English\tSpanish (LATAM)",
+        "English (source)\tSpanish (formal)",
         "My corpus\n\t\nen\tes",
         "en\tes\nen\tes",
     ],
@@ -187,7 +190,9 @@ def test_tables_as_people_save_them(write, name, content):
         ("a.tsv", "en\tfr\nGo.\tVa.\n", "line 1: the columns seem to be 'en', 'fr'"),
         ("a.tsv", "en\tes-ES\tes-MX\na\tb\tc\n", "'es-ES', 'es-MX' could each be"),
         ("a.tsv", TSV + "en\tes\n", "line 1: this could be a title or a pair"),
-        ("a.tsv", '"en"\t"es"\n"Go."\t"Vete."\n', "name it .csv"),
+        ("a.csv", "en,es,note\nHello, Ana,Hola\n", "line 2: 'Hello, Ana' could be one cell"),
+        ("a.csv", "en,es,note\nGo.,Vete.\nHi,Hola, Ana\n", "line 3: 'Hola, Ana' could be one"),
+        ("a.csv", "en,es\nHello, Ana,\n", "'Hello, Ana' could be one cell"),
         ("a.tsv", TSV.replace("\n", "\r"), "lone CR"),
         ("a.tsv", "Go.\tVete.\n".encode("utf-16-le"), "--encoding"),
         ("a.tsv", "en\tes\n", "empty"),
@@ -219,6 +224,48 @@ def test_bad_input_names_the_file_and_the_cause(write, name, content, expected):
 def test_quotes_in_tsv_are_text(write):
     write("a.tsv", '"Stop, he said.\tPara, dijo.\n' + TSV)
     assert read("a.tsv") == [('"Stop, he said.', "Para, dijo."), *PAIRS]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('"She said ""yes""."\tDijo que sí.\n', [('She said "yes".', "Dijo que sí.")]),
+        ('Go.\tVete.\n"Yes, sir."\t"Sí, señor."\n', PAIRS),
+        ('"en"\t"es"\n"Go."\t"Vete."\n', PAIRS[:1]),
+        ('"Go\nhome."\tVete.\n', [("Go\nhome.", "Vete.")]),
+        ("a\tb\n" * 500 + '"c, d"\te\n', [("a", "b")] * 500 + [("c, d", "e")]),
+        ('5" disk\tdisco\n"a ""b"""\tc\n', [('5" disk', "disco"), ('a "b"', "c")]),
+    ],
+    ids=range(6),
+)
+def test_a_spreadsheets_quotes_in_tsv_are_removed(write, content, expected):
+    assert read(write("a.txt", content)) == expected
+    unicode_text = content.replace("\n", "\r\n").encode("utf-16")
+    assert read(write("a.txt", unicode_text), encoding="utf-16") == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'Go.\tVete.\n"Stop."\t"Para."\n',
+        'Yes, sir.\tSí.\n"No, sir."\t"No, señor."\n',
+        '"Stop.\tPara.\nGo."\tVete.\n',
+        '"Hi, Ana."\t"Hola, Ana."\n"Go," he said.\tVete.\n',
+    ],
+)
+def test_quoted_speech_in_tsv_keeps_its_quotes(write, content):
+    expected = [tuple(line.split("\t")) for line in content.splitlines()]
+    assert read(write("a.tsv", content)) == expected
+
+
+@pytest.mark.parametrize("header", ["Espanol\tIngles", "Spanish (LATAM)\tEnglish"])
+def test_a_header_sets_the_direction(write, header):
+    assert read(write("a.tsv", f"{header}\nVete.\tGo.\n")) == PAIRS[:1]
+
+
+def test_a_leading_space_is_harmless_where_commas_are_quoted(write):
+    write("a.csv", 'en,es,note\n"Yes, sir.","Sí, señor.",\nGo, Vete,short\n')
+    assert read("a.csv") == [PAIRS[1], ("Go", "Vete")]
 
 
 def test_csv_cell_may_span_lines(write):
@@ -298,6 +345,24 @@ def test_tmx_inline_codes_and_missing_sides(write):
     ]
     write("a.tmx", memory(*units, prolog='<!DOCTYPE tmx SYSTEM "tmx11.dtd">'))
     assert read("a.tmx") == [("Tom & Ana", "Tom y Ana"), ("Alone", "")]
+
+
+def test_tmx_with_two_wordings_gives_both(write):
+    write("a.tmx", memory(unit(("en", "Go."), ("es", "Vete."), ("ES", "Váyase."), ("es", "Vete."))))
+    assert read("a.tmx") == [("Go.", "Vete."), ("Go.", "Váyase.")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("between", ["\x0b", "&#x1F;", "&#11;", "<ut>\\par</ut>"])
+def test_tmx_keeps_words_apart(write, monkeypatch, between, encoding):
+    write("a.tmx", memory(unit(("en", f"Go{between}home"), ("es", "Sí"))).encode(encoding))
+    for size in range(20, 40):
+        monkeypatch.setattr(tmx, "CHUNK_SIZE", size)
+        assert read("a.tmx") == [("Go home", "Sí")]
+
+
+def test_broken_tmx_is_not_blamed_on_its_encoding(write):
+    assert "encoding" not in refusal(write("a.tmx", memory(unit(("en", "a & b"), ("es", "Sí")))))
 
 
 def test_tmx_declares_its_own_encoding(write):

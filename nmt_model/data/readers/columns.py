@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nmt_model.data.readers.languages import closeness, language_of, subtags
 from nmt_model.errors import CorpusError
+from nmt_model.language_codes import closeness, primary_code, recognize
 
 Pair = tuple[str, str]
 
@@ -100,7 +100,7 @@ class Selection:
         # A capitalized "It" or "No" is a sentence; as codes they would be "it" or "NO".
         words = [cell for cell in cells if not (len(cell) <= 3 and cell.istitle())]
         languages = [self._label(word).language for word in words]
-        return len({subtags(language)[0] for language in languages if language}) > 1
+        return len({primary_code(language) for language in languages if language}) > 1
 
     def oriented(self, pair: Pair, languages: Pair) -> Pair:
         """`pair` in the selection's direction, given the languages that its row declares."""
@@ -132,9 +132,16 @@ class Selection:
             return Label(0 if side is None and words else side)
         if rest == words and re.fullmatch(r"\w{2,3} \w+", cell.strip()):
             return Label()  # "It is" is not it-IS
+        if rest == ["in"]:
+            return Label()  # a retired code for Indonesian, but far more often the English word
         if LANGUAGE_WORDS.issuperset(rest):
             return Label(side, holds_language=True)
-        return Label(language=language_of(rest, self.source, self.target))
+        # A remark may follow a language's name, as in "Spanish (formal)".
+        remark = re.fullmatch(r"([^()]{4,})\(.*\)\s*", cell)
+        for name in filter(None, (" ".join(rest), remark and remark[1])):
+            if language := recognize(name, among=(self.source, self.target)):
+                return Label(language=str(language))
+        return Label()
 
     def _candidates(self, labels: list[Label], side: int) -> list[int]:
         """The columns that fit one side best: a language counts for more than "source"."""

@@ -31,7 +31,7 @@ ARCHIVE_NOTES = {"citation", "copying", "licence", "license", "readme"}
 class CorpusFile:
     name: str  # as messages show it
     suffix: str  # of the format, so ".tsv" for a.tsv.gz
-    stream: IO[bytes]
+    stream: Any  # buffered bytes
     encoding: str
 
     def error(self, line: int, cause: str) -> CorpusError:

@@ -3,8 +3,8 @@
 from pathlib import Path, PurePath
 from urllib.parse import unquote
 
-from nmt_model.data.readers.languages import closeness
 from nmt_model.errors import CorpusError
+from nmt_model.language_codes import closeness
 
 CorpusPath = str | Path | tuple[str | Path, str | Path]
 

@@ -1,20 +1,29 @@
 """TMX translation memories, parsed as a stream of events so that no tree is ever built."""
 
 import codecs
+import dataclasses
 import re
 from collections.abc import Iterator
 from xml.parsers import expat
 
 from nmt_model.data.readers.columns import Pair, Selection, listing
 from nmt_model.data.readers.files import MAX_ROW_CHARACTERS, CorpusFile, reporting_failures
-from nmt_model.data.readers.languages import closeness
 from nmt_model.errors import CorpusError
+from nmt_model.language_codes import closeness, parse
 
 CHUNK_SIZE = 1 << 16
 INLINE_CODES = {"bpt", "ept", "it", "ph", "ut"}  # they hold the original file's markup, not text
-# Marks where a <ph> stood, which is often a line break. XML cannot hold this character.
+LONE_CODES = {"it", "ph", "ut"}
+# Marks where a lone code stood, which is often a line break. XML cannot hold this character.
 _GAP = "\0"
 _GAP_BETWEEN_WORDS = re.compile(rf"(?<=[\w.,!?]){_GAP}+(?=\w)")
+# XML forbids control characters, raw or by number, but translation tools write them.
+_CONTROL = re.compile(
+    r"[\x01-\x08\x0b\x0c\x0e-\x1f]"
+    r"|&#(?:x0{0,4}(?:1[0-9a-f]|[0-8bcef])|0{0,4}(?:[0-8]|1[124-9]|2\d|3[01]));",
+    re.IGNORECASE,
+)
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def read_tmx(file: CorpusFile, selection: Selection) -> Iterator[Pair]:
@@ -22,14 +31,18 @@ def read_tmx(file: CorpusFile, selection: Selection) -> Iterator[Pair]:
     languages: set[str] = set()
     paired = False
     for line, segments in units.parse():
-        source, target = (
-            _segment(file, line, segments, language)
+        sources, targets = (
+            _texts(file, line, segments, language)
             for language in (selection.source, selection.target)
         )
         if not paired:
-            paired = source is not None and target is not None
+            paired = bool(sources and targets)
             languages.update(language for language, _ in segments)
-        yield source or "", target or ""
+        source, *other_sources = sources or [""]
+        target, *other_targets = targets or [""]
+        yield source, target
+        yield from ((source, other) for other in other_targets)
+        yield from ((other, target) for other in other_sources)
     if languages and not paired:
         raise CorpusError(
             f"{file.name}: no unit has both {selection.source} and {selection.target}; "
@@ -37,19 +50,20 @@ def read_tmx(file: CorpusFile, selection: Selection) -> Iterator[Pair]:
         )
 
 
-def _segment(file: CorpusFile, line: int, segments: list[Pair], wanted: str) -> str | None:
+def _texts(file: CorpusFile, line: int, segments: list[Pair], wanted: str) -> list[str]:
+    """A unit's wordings in one language."""
     for fit in (2, 1):
         found = [segment for segment in segments if closeness(segment[0], wanted) == fit]
-        if len(found) == 1:
-            return found[0][1]
-        if found:
+        if len(found) > 1 and len({parse(language) for language, _ in found}) > 1:
             tags = listing([language for language, _ in found])
             raise file.error(
                 line,
                 f"the unit has several texts for {wanted} ({tags}); "
                 "keep one, or give --source or --target with its region",
             )
-    return None
+        if found:
+            return list(dict.fromkeys(text for _, text in found if text.strip())) or [""]
+    return []
 
 
 class _UnitParser:
@@ -70,26 +84,38 @@ class _UnitParser:
         self.parser.EntityDeclHandler = self.parser.SkippedEntityHandler = self._refuse_entity
 
     def parse(self) -> Iterator[tuple[int, list[Pair]]]:
-        # XML declares its own encoding, which holds unless the caller names another.
-        text = self.file.text()
-        stream = self.file.stream if codecs.lookup(self.file.encoding).name == "utf-8" else text
-        with reporting_failures(self.file.name), text:
-            at_end = False
-            while not at_end:
-                try:
-                    chunk = stream.read(CHUNK_SIZE)
-                    at_end = not chunk
-                    self.parser.Parse(chunk, at_end)
-                except expat.ExpatError as error:
-                    raise self.file.error(
-                        error.lineno,
-                        f"not valid XML: {expat.ErrorString(error.code)} "
-                        "(if the file is in another encoding, name it with --encoding)",
-                    ) from None
-                except (ValueError, LookupError):  # wrong bytes, or an encoding that expat lacks
-                    raise self.file.undecodable(self.parser.CurrentLineNumber) from None
-                yield from self.finished
-                self.finished.clear()
+        with reporting_failures(self.file.name):
+            try:
+                for chunk in self._chunks():
+                    self.parser.Parse(chunk, not chunk)
+                    yield from self.finished
+                    self.finished.clear()
+            except expat.ExpatError as error:
+                if isinstance(chunk, bytes) and "\ufffd" in chunk.decode(errors="replace")[3:-3]:
+                    raise self.file.undecodable(error.lineno) from None
+                cause = f"not valid XML: {expat.ErrorString(error.code)}"
+                raise self.file.error(error.lineno, cause) from None
+            except (ValueError, LookupError):  # wrong bytes, or an encoding that expat lacks
+                raise self.file.undecodable(self.parser.CurrentLineNumber) from None
+
+    def _chunks(self) -> Iterator[str | bytes]:
+        """With spaces for control characters. The last one is empty."""
+        # XML declares its own encoding, which holds unless the caller names another. Expat gets
+        # those bytes as they are, since Latin-1 turns each into one character and back.
+        file = self.file
+        with file.text() as named:
+            is_declared = codecs.lookup(file.encoding).name == "utf-8"
+            is_wide = is_declared and file.stream.peek(2).startswith(_UTF16_MARKS)
+            encoding = "utf-16" if is_wide else "latin-1"
+            text = dataclasses.replace(file, encoding=encoding).text() if is_declared else named
+            held = ""
+            while held or (held := text.read(CHUNK_SIZE)):
+                chunk, held = held, text.read(CHUNK_SIZE)
+                if held and (cut := chunk.rfind("&", -12)) > 0:  # keeps a reference whole
+                    chunk, held = chunk[:cut], chunk[cut:] + held
+                chunk = _CONTROL.sub(" ", chunk)
+                yield chunk.encode("latin-1") if is_declared and not is_wide else chunk
+            yield ""
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         if self.pieces is not None:
@@ -109,7 +135,7 @@ class _UnitParser:
                 self.finished.append((self.unit_line, self.segments))
         elif tag in INLINE_CODES:
             self.code_depth -= 1
-            if tag == "ph" and not self.code_depth:
+            if tag in LONE_CODES and not self.code_depth:
                 self.pieces.append(_GAP)
         elif tag == "seg":
             text = _GAP_BETWEEN_WORDS.sub(" ", "".join(self.pieces)).replace(_GAP, "")
