@@ -2,32 +2,42 @@
 
 import argparse
 import contextlib
-import dataclasses
+import functools
 import json
 import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-from nmt_export.cache import bundle_for
 from nmt_model.commands import add_corpus_options, sources_from
 from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError, CorpusError
-from nmt_model.storage.folders import replacing
+from nmt_model.importers.locate import locate
+from nmt_model.language_codes import primary_code
 from nmt_model.translation import contract
 from nmt_serving.endpoint import Patience
-from nmt_serving.lines import line_batches, with_code_blocks
+from nmt_serving.formats import names
+from nmt_serving.formats.opening import open_job, target_language
+from nmt_serving.formats.output import open_output
+from nmt_serving.formats.plain import is_accepted, json_line
 from nmt_serving.server import add_serve_verb
 from nmt_serving.translator import Texts, Translation, Translator
+
+_EXPORT_CHOICES = ("precision", "glossary", "formality")
 
 
 def add_verbs(verbs: Any) -> None:
     translate = verbs.add_parser("translate", help="translate text, a file or standard input")
     add = translate.add_argument
-    add("text", nargs="*", metavar="TEXT", help="with none, each line of the input is translated")
-    add("-i", "--input", type=Path, metavar="FILE", help="UTF-8; default: standard input")
+    add("text", nargs="*", metavar="TEXT", help="with none, the input is translated")
+    add("-i", "--input", type=Path, metavar="FILE", help="default: standard input")
     add("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
+    add("--format", metavar="F", help=f"default: by the input's name; {', '.join(names.FORMATS)}")
+    add("--columns", metavar="A,B", help="of a CSV or TSV file to translate, by name or number")
+    add("--encoding", default="utf-8", help="of the input, and so of the output (default utf-8)")
+    add("--source", metavar="LANG", help="with --target, chooses a model (default en)")
+    add("--target", metavar="LANG", help="the language to translate into")
     _add_translator_options(translate)
     translate.set_defaults(run=_translate)
 
@@ -46,16 +56,23 @@ def add_verbs(verbs: Any) -> None:
 
 def _add_translator_options(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
-    where.add_argument("-m", "--model", metavar="MODEL|BUNDLE", help="default: the built-in model")
-    where.add_argument("--server", metavar="URL", help="http(s):// or grpc(s):// of a server")
-    parser.add_argument(
-        "--timeout", type=float, default=Patience.timeout, help="seconds for each server request"
+    where.add_argument(
+        "-m",
+        "--model",
+        metavar="MODEL|BUNDLE",
+        help="a folder or a name on the Hugging Face hub; default: by the languages, or built-in",
     )
-    parser.add_argument("--ca-file", metavar="PEM", help="who signed the server's certificate")
-    parser.add_argument("--greedy", action="store_true", help="faster, and a little worse")
-    parser.add_argument("--beam-width", type=int, metavar="K")
-    parser.add_argument("--length-penalty", type=float, metavar="A")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    where.add_argument("--server", metavar="URL", help="http(s):// or grpc(s):// of a server")
+    add = parser.add_argument
+    add("--precision", choices=["float32", "bfloat16", "int8"], help="default float32")
+    add("--glossary", metavar="FILE", help="source terms and the target terms to use for them")
+    add("--formality", choices=["formal", "informal"], help="how to address the reader")
+    add("--timeout", type=float, default=Patience.timeout, help="seconds for each server request")
+    add("--ca-file", metavar="PEM", help="who signed the server's certificate")
+    add("--greedy", action="store_true", help="faster, and a little worse")
+    add("--beam-width", type=int, metavar="K")
+    add("--length-penalty", type=float, metavar="A")
+    add("--json", action="store_true", help="print JSON")
 
 
 def _beam_options(options: argparse.Namespace) -> dict[str, Any]:
@@ -67,11 +84,31 @@ def _beam_options(options: argparse.Namespace) -> dict[str, Any]:
     return given
 
 
-def _open_translator(options: argparse.Namespace) -> Translator:
+def _check_choices(options: argparse.Namespace) -> None:
     _beam_options(options)
-    if options.server:
-        return Translator.connect(options.server, timeout=options.timeout, ca_file=options.ca_file)
-    return Translator.load(options.model)
+    for name in _EXPORT_CHOICES:
+        if options.server and getattr(options, name):
+            raise ConfigError(
+                f"--{name} is fixed in the bundle that a server runs; give it to nmt export"
+            )
+
+
+def _open_translator(options: argparse.Namespace) -> Translator:
+    if not options.server:
+        choices = {name: getattr(options, name) for name in ("source", "target", *_EXPORT_CHOICES)}
+        return Translator.load(options.model, **choices)
+    translator = Translator.connect(
+        options.server, timeout=options.timeout, ca_file=options.ca_file
+    )
+    for side in ("source", "target"):
+        wanted = getattr(options, side)
+        served = translator.manifest if wanted else None
+        if served and primary_code(served[side]) != primary_code(wanted):
+            raise ConfigError(
+                f"the server translates {served['source']} to {served['target']}, "
+                f"so leave out --{side} {wanted}"
+            )
+    return translator
 
 
 def _search(translator: Translator, texts: Texts, options: argparse.Namespace) -> list[Translation]:
@@ -81,67 +118,39 @@ def _search(translator: Translator, texts: Texts, options: argparse.Namespace) -
     return translator.greedy(texts) if options.greedy else translator.beam(texts)
 
 
-def _by_line(rows: list[bytes], results: list[Translation]) -> Iterator[Translation]:
-    for row, result in zip(rows, results, strict=True):
-        if b"\n" in row:
-            yield from (dataclasses.replace(result, text=line) for line in result.text.split("\n"))
-        else:
-            yield result
-
-
-def _report(result: Translation, where: str) -> bool:
-    """Say what is wrong with a result, if anything, and whether its row was refused."""
-    if result.status == contract.TRUNCATED:
-        print(f"nmt: {where}: the translation was cut off at its length cap", file=sys.stderr)
-    elif result.status != contract.OK:
-        print(f"nmt: {where} was refused: {contract.REFUSALS[result.status]}", file=sys.stderr)
-    return result.status in contract.REFUSALS
-
-
-@contextlib.contextmanager
-def _open_output(path: Path | None) -> Iterator[BinaryIO]:
-    """An ordinary file is replaced only once all of it has been written."""
-    if path is None:
-        yield sys.stdout.buffer
-    elif path.exists() and not path.is_file():
-        with path.open("wb") as device:
-            yield device
-    elif not path.parent.is_dir():
-        raise ConfigError(f"cannot write {path}: there is no folder {path.parent}")
-    else:
-        with replacing(path.resolve()) as partial, partial.open("wb") as file:
-            yield file
-
-
 def _translate(options: argparse.Namespace) -> int:
-    source, output = options.input, options.output
-    if options.text and source:
+    _check_choices(options)
+    is_whole = _translate_arguments(options) if options.text else _translate_input(options)
+    return 0 if is_whole else 1
+
+
+def _translate_arguments(options: argparse.Namespace) -> bool:
+    if options.input:
         raise ConfigError("give either TEXT or --input, not both")
-    if source and output and output.exists() and output.samefile(source):
-        raise ConfigError(f"{output} is also the input; choose another output file")
+    if options.format or options.columns or options.encoding != "utf-8":
+        raise ConfigError("--format, --columns and --encoding are for --input or standard input")
+    with open_output(options.output) as output, _open_translator(options) as translator:
+        results = _search(translator, [os.fsencode(text) for text in options.text], options)
+        accepted = [is_accepted(each, f"text {at}", output) for at, each in enumerate(results, 1)]
+        lines = (json_line(result) if options.json else result.text for result in results)
+        output.write("".join(f"{line}\n" for line in lines).encode())
+    return all(accepted)
+
+
+def _translate_input(options: argparse.Namespace) -> bool:
+    path = options.input
     with contextlib.ExitStack() as stack:
-        stream: Any = stack.enter_context(source.open("rb")) if source else sys.stdin.buffer
-        sink = stack.enter_context(_open_output(output))
+        stream: Any = stack.enter_context(path.open("rb")) if path else sys.stdin.buffer
+        name = str(path or "standard input")
+        output = stack.enter_context(open_output(options.output, stream))
+        format = names.choose_format(name, options.format, options.source or "en")
+        job = open_job(stream, name, format, options.encoding, options.columns, options.json)
         translator = stack.enter_context(_open_translator(options))
-        batches = (
-            [[os.fsencode(text) for text in options.text]]
-            if options.text
-            else with_code_blocks(line_batches(stream, str(source or "standard input")))
-        )
-        number = refused = 0
-        for batch in batches:
-            lines = []
-            results = _search(translator, batch, options)
-            for result in results if options.text else _by_line(batch, results):
-                number += 1
-                refused += _report(result, f"{'text' if options.text else 'line'} {number}")
-                as_json = options.json and json.dumps(
-                    dataclasses.asdict(result), ensure_ascii=False
-                )
-                lines.append(f"{as_json or result.text}\n")
-            sink.write("".join(lines).encode())
-            sink.flush()
-    return 1 if refused else 0
+        search = functools.partial(_search, translator, options=options)
+        target = functools.partial(target_language, translator, options.target)
+        # A bar must not be drawn among lines that are typed, or printed as they come.
+        is_shared = stream.isatty() or output.stream.isatty()
+        return job.run(search, target, output, sys.stderr.isatty() and not is_shared)
 
 
 def _test_pairs(sources: Sources) -> Iterator[tuple[str, str]]:
@@ -159,23 +168,29 @@ def _evaluate(options: argparse.Namespace) -> None:
         results = _search(translator, texts, options)
         for number, result in enumerate(results, 1):
             if result.status != contract.TRUNCATED:
-                _report(result, f"pair {number}")
+                is_accepted(result, f"pair {number}")
         if cut := sum(result.status == contract.TRUNCATED for result in results):
             print(f"nmt: translations cut off at their length cap: {cut}", file=sys.stderr)
         return [result.text for result in results]
 
-    other_bundle = options.compare and bundle_for(options.compare)
+    _check_choices(options)
+    languages = {"source": options.source, "target": options.target}
+    other_model = options.compare and locate(options.compare, **languages)
     with _open_translator(options) as translator:
         known = translator.manifest or {}
         sources = sources_from(options, known.get("source", "en"), known.get("target", "es"))
         texts, references = zip(*_test_pairs(sources), strict=True)
-        evaluation = Evaluation(texts, references, translations(translator), sources.target)
+        lowercase = known.get("lowercase", False)
+        first = translations(translator)
+        evaluation = Evaluation(texts, references, first, sources.target, lowercase)
     report = evaluation.scores()
-    if other_bundle:
-        with Translator.load(other_bundle) as other:
+    if other_model:
+        with Translator.load(other_model) as other:
             report["comparison"] = evaluation.compare(translations(other))
     if options.by_length:
         report["by_length"] = evaluation.by_length()
     if options.worst > 0:
         report["worst"] = evaluation.worst(options.worst)
-    print(json.dumps(report, ensure_ascii=False, indent=2) if options.json else describe(report))
+    text = json.dumps(report, ensure_ascii=False, indent=2) if options.json else describe(report)
+    with open_output(None) as output:
+        output.write(f"{text}\n".encode())

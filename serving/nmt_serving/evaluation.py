@@ -18,16 +18,17 @@ class Evaluation:
         references: Sequence[str],
         translations: Sequence[str],
         target: str,
+        lowercase: bool = False,
     ) -> None:
+        """`lowercase` is for a model that writes no capitals, and scores it as training does."""
         self._sources, self._references, self._translations = sources, references, translations
-        self._target = target
+        self._target, self._lowercase = target, lowercase
 
     def scores(self, rows: Sequence[int] | None = None) -> dict[str, Any]:
         rows = range(len(self._sources)) if rows is None else rows
         result: dict[str, Any] = {"sentences": len(rows)}
-        for name, metric in make_metrics(
-            self._target, [self._references[row] for row in rows]
-        ).items():
+        references = [self._references[row] for row in rows]
+        for name, metric in make_metrics(self._target, references, self._lowercase).items():
             score = metric.corpus_score([self._translations[row] for row in rows], None)
             result |= {
                 name: round(score.score, 2),
@@ -50,7 +51,7 @@ class Evaluation:
         return bands
 
     def worst(self, count: int) -> list[dict[str, Any]]:
-        metric = CHRF()
+        metric = CHRF(lowercase=self._lowercase)
         rows = [
             {
                 "chrf": round(metric.sentence_score(translation, [reference]).score, 2),
@@ -66,7 +67,7 @@ class Evaluation:
 
     def compare(self, others: Sequence[str]) -> dict[str, Any]:
         """The other system's scores, each with the paired bootstrap's p-value."""
-        metrics = make_metrics(self._target, self._references)
+        metrics = make_metrics(self._target, self._references, self._lowercase)
         systems = [("first", self._translations), ("other", others)]
         signatures, results = PairedTest(systems, metrics, None, test_type="bs")()
         comparison: dict[str, Any] = {}

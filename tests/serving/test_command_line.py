@@ -1,4 +1,3 @@
-import io
 import json
 import subprocess
 import sys
@@ -6,16 +5,23 @@ import sys
 import pytest
 
 from nmt_model.__main__ import main
-from nmt_model.errors import CorpusError
-from nmt_serving.lines import line_batches, with_code_blocks
+from nmt_model.storage.model_files import BUILT_IN
+from nmt_serving import Translator
+from support.scripted import scripted
 
 
 @pytest.fixture
 def run(capsys, monkeypatch, translator, tmp_path):
     """The command in this process, on a translator that is already loaded."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("nmt_export.session.BundleSession", lambda _: translator._backend)
-    monkeypatch.setattr(translator._backend, "close", lambda: None)
+    monkeypatch.setattr(translator, "close", lambda: None)
+    load = Translator.load
+
+    def load_once(model=None, **choices):
+        is_default = model in (None, BUILT_IN) and not any(choices.values())
+        return translator if is_default else load(model, **choices)
+
+    monkeypatch.setattr(Translator, "load", load_once)
 
     def call(*arguments):
         capsys.readouterr()
@@ -24,11 +30,12 @@ def run(capsys, monkeypatch, translator, tmp_path):
     return call
 
 
-def test_help_does_not_import_tensorflow():
+def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "nmt_model", "--help"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert "translate" in result.stdout
-    assert "tensorflow" not in result.stderr
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert not imported & {"tensorflow", "babel", "polib", "pyromark", "tqdm", "yaml"}
 
 
 def test_a_typed_line_is_answered_at_once_and_nothing_else_is_printed(bundle):
@@ -44,13 +51,74 @@ def test_a_typed_line_is_answered_at_once_and_nothing_else_is_printed(bundle):
 def test_a_refused_line_is_reported_and_the_others_are_kept(run, tmp_path):
     lines = [b"\xef\xbb\xbfThank you.", b"caf\xe9", b"", b"x" * 600_000, b"12\r34", b"Thank you."]
     (tmp_path / "in.txt").write_bytes(b"\r\n".join(lines))
-    status, _, errors = run("translate", "-i", "in.txt", "-o", "out.txt")
-    assert (tmp_path / "out.txt").read_bytes() == b"Gracias.\n\n\n\n12\r34\nGracias.\n"
+    status, output, errors = run("translate", "-i", "in.txt")
+    assert output == "\ufeffGracias.\r\n\r\n\r\n\r\n12\r34\r\nGracias.\n"
     assert status == 1
     assert errors.splitlines() == [
         "nmt: line 2 was refused: it is not valid UTF-8",
         "nmt: line 4 was refused: it is over 100,000 bytes",
     ]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Thank you.\nCafé.\n".encode("cp1252"), "in.txt, line 2: not utf-8 text"),
+        ("Thank you.\n".encode("utf-16-le"), "UTF-16"),
+        (b"Thank you.\n" + b"x" * 600_000, "line 2 was refused"),
+    ],
+    ids=["cp1252", "utf-16", "long"],
+)
+def test_a_run_that_fails_leaves_the_output_file_as_it_was(run, tmp_path, content, expected):
+    (tmp_path / "in.txt").write_bytes(content)
+    (tmp_path / "out.txt").write_text("before")
+    status, _, errors = run("translate", "-i", "in.txt", "-o", "out.txt")
+    assert (status, errors.count("\n"), (tmp_path / "out.txt").read_text()) == (1, 1, "before")
+    assert expected in errors
+
+
+def test_standard_input_is_not_overwritten(run, tmp_path, monkeypatch):
+    (tmp_path / "a.txt").write_text("Thank you.")
+    with (tmp_path / "a.txt").open() as stream:
+        monkeypatch.setattr(sys, "stdin", stream)
+        assert "also the input" in run("translate", "-o", "a.txt")[2]
+    assert (tmp_path / "a.txt").read_text() == "Thank you."
+
+
+def test_a_file_is_translated_by_its_name_and_in_its_encoding(run, tmp_path):
+    (tmp_path / "a.csv").write_bytes("name;text\r\nJosé;Thank you.\r\n".encode("cp1252"))
+    options = ["-i", "a.csv", "-o", "b.csv", "--columns", "text", "--encoding", "cp1252"]
+    assert run("translate", *options) == (0, "", "")
+    assert (tmp_path / "b.csv").read_bytes() == "name;text\r\nJosé;Gracias.\r\n".encode("cp1252")
+
+
+@pytest.mark.parametrize("verb", [["translate", "Hi"], ["evaluate", "test.tsv"]])
+def test_the_choice_of_model_reaches_the_translator(run, tmp_path, monkeypatch, verb):
+    (tmp_path / "test.tsv").write_text("Hi\tHI\n")
+    calls = []
+    monkeypatch.setattr(
+        Translator, "load", lambda model, **choices: calls.append(choices) or scripted(str.upper)
+    )
+    choices = {"source": "en", "target": "de", "precision": "int8"}
+    choices |= {"glossary": "terms.tsv", "formality": "formal"}
+    assert run(*verb, *(f"--{name}={value}" for name, value in choices.items()))[0] == 0
+    assert calls == [choices]
+
+
+def test_a_server_of_another_language_is_refused(run, monkeypatch):
+    monkeypatch.setattr(Translator, "connect", lambda *_, **__: scripted(str.upper))
+    arguments = ["translate", "Hi", "--server", "http://127.0.0.1:1", "--target"]
+    assert run(*arguments, "es-MX") == (0, "HI\n", "")
+    assert "the server translates en to es" in run(*arguments, "de")[2]
+
+
+def test_a_lower_cased_model_is_scored_without_case(run, tmp_path, monkeypatch):
+    (tmp_path / "test.tsv").write_text("The Dog Is Here Now\tThe Dog Is Here Now\n")
+    translator = scripted(str.lower)
+    translator.manifest["lowercase"] = True
+    monkeypatch.setattr(Translator, "load", lambda *_, **__: translator)
+    report = json.loads(run("evaluate", "test.tsv", "--json")[1])
+    assert report["bleu"] == report["chrf"] == 100
 
 
 @pytest.mark.parametrize(
@@ -64,24 +132,11 @@ def test_a_refused_line_is_reported_and_the_others_are_kept(run, tmp_path):
     ],
 )
 def test_code_over_several_lines_of_a_file_is_kept(run, tmp_path, block):
-    (tmp_path / "in.md").write_text(f"Thank you.\n{block}\nThank you.\n```\nThank you.\n")
+    (tmp_path / "in.txt").write_text(f"Thank you.\n{block}\nThank you.\n```\nThank you.\n")
     expected = f"Gracias.\n{block}\nGracias.\n```\nGracias.\n"
-    assert run("translate", "-i", "in.md") == (0, expected, "")
-    rows = map(json.loads, run("translate", "-i", "in.md", "--json")[1].splitlines())
+    assert run("translate", "-i", "in.txt") == (0, expected, "")
+    rows = map(json.loads, run("translate", "-i", "in.txt", "--json")[1].splitlines())
     assert [row["text"] for row in rows] == expected.splitlines()
-
-
-def test_only_whole_code_blocks_are_joined():
-    lines = [b"Use `<pre>` or ```x``` here.", b"<code>a</code>", b"```", b"\xff", b"```", b"```"]
-    assert list(with_code_blocks([lines, [b"a", b"```", b"b"]])) == [
-        lines[:5],
-        [b"```\na\n```", b"b"],
-    ]
-
-
-def test_utf16_is_named_as_the_cause():
-    with pytest.raises(CorpusError, match="UTF-16"):
-        list(line_batches(io.BytesIO("Hello\n".encode("utf-16")), "in.txt"))
 
 
 def test_search_options_and_json(run):
@@ -123,7 +178,7 @@ def test_evaluate_reports(run, tmp_path):
         ("train good.tsv -o out --config range.toml", ["range.toml", "dropout"]),
         ("train good.tsv -o out --minutes 0", ["minutes"]),
         ("train good.tsv -o out --teacher used", ["used", "not a model"]),
-        ("train good.tsv -o out --teacher built-in --target fr", ["teacher", "en to es"]),
+        ("train good.tsv -o out --teacher built-in --target fr", ["en to es"]),
         ("train good.tsv -o used", ["used", "already in use"]),
         ("prepare good.tsv -o used", ["used", "already in use"]),
         ("train used -o out", ["used", "not prepared data"]),
@@ -131,6 +186,12 @@ def test_evaluate_reports(run, tmp_path):
         ("translate -m used Hi", ["used", "not a model"]),
         ("translate -i missing.txt -o good.tsv", ["missing.txt"]),
         ("translate -i good.tsv -o good.tsv", ["good.tsv", "also the input"]),
+        ("translate -i typo.toml -o out", ["typo.toml", "--format lines"]),
+        ("translate -i good.tsv -o out", ["good.tsv", "--columns"]),
+        ("translate -i good.tsv --columns 1 --json", ["--json", "plain text"]),
+        ("translate --format html Hi", ["--format", "--input"]),
+        ("translate --server http://127.0.0.1:1 --glossary good.tsv Hi", ["--glossary", "export"]),
+        ("evaluate good.tsv --server http://127.0.0.1:1 --precision int8", ["--precision"]),
         ("translate --beam-width 99 Hi", ["beam_width", "1 to 32"]),
     ],
 )
