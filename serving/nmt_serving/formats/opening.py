@@ -28,7 +28,6 @@ def translate_file(
     columns: Columns = None,
     encoding: str = "utf-8",
     target: str | None = None,
-    greedy: bool = False,
     progress: bool = False,
 ) -> None:
     """Write `output` in the format and encoding of `path`, or raise and leave it as it was.
@@ -40,8 +39,7 @@ def translate_file(
     format = names.choose_format(str(path), format, known.get("source", "en"))
     with Path(path).open("rb") as stream, open_output(Path(output), stream) as sink:
         job = open_job(stream, str(path), format, encoding, columns)
-        search = translator.greedy if greedy else translator.beam
-        job.run(search, lambda: target_language(translator, target), sink, progress)
+        job.run(translator.beam, lambda: target_language(translator, target), sink, progress)
 
 
 def open_job(
