@@ -161,7 +161,8 @@ def _rate(cell: dict[str, Any], name: str) -> str:
 
 def as_table(report: dict[str, Any]) -> str:
     lines = [
-        f"{report['cpu']}, {report['cores']} cores; {report['versions']}; sentences a second (BLEU)",
+        f"{report['cpu']}, {report['cores']} cores; {report['versions']}",
+        "Sentences a second (BLEU)",
         "",
         "| signature | load | ours float32 | ours fastest | CT2 float32 | CT2 int8 "
         "| CT2 int8 with a map | float32 ratio | fastest / int8 |",

@@ -81,10 +81,6 @@ class DotProducts(keras.layers.Layer):
         weights = self._softmax(scores if bias is None else scores + bias)
         return self._mix(weights, values), weights
 
-    def arrange_keys(self, keys: Tensor) -> Tensor:
-        """Source keys in the form that `call` takes, made once for many steps."""
-        return keys
-
     def _scores(self, queries: Tensor, keys: Tensor) -> Tensor:
         return ops.matmul(queries, ops.swapaxes(keys, 2, 3))
 

@@ -58,6 +58,10 @@ class Layout:
             ops.reshape(ops.swapaxes(mixed, 1, 2), [self.batch, self.length, width])
         )
 
+    def after(self, earlier: Tensor | None, latest: Tensor) -> Tensor:
+        """These tokens' keys or values [B, G, T, D] behind the cached ones."""
+        return latest if earlier is None else ops.concatenate([earlier, latest], axis=2)
+
     @property
     def by_sentence(self) -> "Layout":
         """These rows as they attend to their source. Hypotheses of one sentence share it."""

@@ -92,7 +92,7 @@ class Attention(Sublayer):
         assert self.memory_dense is not None
         counts, size = [self.key_heads] * 2, self.config.head_width
         keys, values = source.split_heads(self.memory_dense(memory), counts, size)
-        return self.products.arrange_keys(keys), values
+        return keys, values
 
     def call(
         self,
@@ -115,7 +115,10 @@ class Attention(Sublayer):
         else:
             counts = [heads, self.key_heads, self.key_heads]
             queries, keys, values = layout.split_heads(self._enter(rows), counts, size)
-            cache.keys, cache.values = _after(cache.keys, keys), _after(cache.values, values)
+            cache.keys, cache.values = (
+                layout.after(cache.keys, keys),
+                layout.after(cache.values, values),
+            )
             bias = layout.causal_bias() if self.kind == "causal" else layout.bias_towards(layout)
         if distance_bias is not None:
             by_head = layout.by_head(distance_bias)
@@ -127,7 +130,3 @@ class Attention(Sublayer):
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "kind": self.kind}
-
-
-def _after(earlier: Tensor | None, latest: Tensor) -> Tensor:
-    return latest if earlier is None else ops.concatenate([earlier, latest], axis=2)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import tensorflow as tf
 
@@ -70,9 +70,21 @@ def without_onednn(compute: Callable[[], State], like: State) -> State:
     return when(tf.constant(True), compute, like)
 
 
-def take(values: State, indices: tf.Tensor) -> State:
-    """The same rows of every tensor in a nest."""
-    return tf.nest.map_structure(lambda tensor: tf.gather(tensor, indices), values)
+class Indirect(NamedTuple):
+    """Large tensors, of which `take` only notes the rows, for their owner to gather later."""
+
+    parents: tf.Tensor
+    rows: Any
+
+
+def take(values: Any, indices: tf.Tensor) -> Any:
+    """The same rows of every tensor in nested tuples and lists."""
+    if isinstance(values, Indirect):
+        return values._replace(parents=tf.gather(values.parents, indices))
+    if not isinstance(values, tuple | list):
+        return tf.gather(values, indices)
+    parts = [take(part, indices) for part in values]
+    return values._make(parts) if hasattr(values, "_make") else type(values)(parts)
 
 
 def places(mask: tf.Tensor) -> tf.Tensor:

@@ -78,7 +78,7 @@ class Int8Leaves:
             fast.memory_dense = self._dense(f"{path}/memory", memory, gives="rounded")
         fast.input_dense = self._dense(f"{path}/input", first, gives="rounded")
         fast.output_dense = self._fed_dense(f"{path}/output", last, steps)
-        fast.products = ExactProducts(turns_keys=memory is not None)
+        fast.products = ExactProducts()
 
     def embedding(self, tables: Tables) -> Int8Embedding:
         seen = self.seen["embedding"]

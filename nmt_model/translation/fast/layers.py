@@ -90,20 +90,14 @@ class Bfloat16Dense(FloatDense):
 
 
 class FastProducts(DotProducts):
-    """Keys that serve many steps are kept transposed, which makes their product quicker."""
-
-    def __init__(self, turns_keys: bool) -> None:
+    def __init__(self) -> None:
         super().__init__(name="products", dtype="float32")
-        self._turns_keys = turns_keys
 
     def __call__(self, *inputs: tf.Tensor, bias: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
         return self.call(*inputs, bias)  # type: ignore[call-arg]
 
-    def arrange_keys(self, keys: tf.Tensor) -> tf.Tensor:
-        return tf.transpose(keys, [0, 1, 3, 2])
-
     def _scores(self, queries: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(queries, keys, transpose_b=not self._turns_keys)
+        return tf.matmul(queries, keys, transpose_b=True)
 
     def _softmax(self, scores: tf.Tensor) -> tf.Tensor:
         return tf.nn.softmax(scores)

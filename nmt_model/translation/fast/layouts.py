@@ -9,8 +9,8 @@ import tensorflow as tf
 from nmt_model.layers.layout import HIDDEN, Layout
 from nmt_model.runtime.graphs import column, places
 
-# Eight sizes to each doubling, and none under 8 apart.
-_ROUND_SIZES = np.unique([size << shift for size in range(1, 17) for shift in range(3, 18)])
+# Four sizes to each doubling, and none under 8 apart. Each costs a product half a megabyte.
+_ROUND_SIZES = np.unique([size << shift for size in range(1, 9) for shift in range(3, 18)])
 
 
 def rows_to_round(count: tf.Tensor) -> tf.Tensor:
@@ -84,6 +84,23 @@ class StepLayout(Layout):
             self._padding = {1: after[:1], 2: after}
         self.ids = self.padded(ids)
         self.beams: GatheredLayout | None = None
+        self._moves: tuple[tf.Tensor, tf.Tensor] | None = None
+
+    def continue_from(self, parents: tf.Tensor) -> None:
+        """Lets each hypothesis go on from another row of the cache, at the price of one copy."""
+        heads, length = tf.range(self._key_heads), self._position
+        starts = (column(parents) * self._key_heads + heads) * length
+        sources = starts[:, :, None] + tf.minimum(tf.range(length + 1), length - 1)
+        ends = tf.range(length, tf.size(sources), length + 1)
+        self._moves = tf.maximum(sources, 0), column(ends)
+
+    def after(self, earlier: tf.Tensor, latest: tf.Tensor) -> tf.Tensor:
+        if self._moves is None:
+            return super().after(earlier, latest)
+        (sources, ends), size = self._moves, latest.shape[-1]
+        moved = tf.gather(tf.reshape(earlier, [-1, size]), tf.reshape(sources, [-1]))
+        filled = tf.tensor_scatter_nd_update(moved, ends, tf.reshape(latest, [-1, size]))
+        return tf.reshape(filled, [-1, self._key_heads, self._position + 1, size])
 
     def padded(self, rows: tf.Tensor) -> tf.Tensor:
         return rows if self._padding is None else tf.pad(rows, self._padding[rows.shape.rank])

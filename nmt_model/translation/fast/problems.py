@@ -8,6 +8,7 @@ import tensorflow as tf
 from nmt_model.layers.stacks import LayerCache
 from nmt_model.layers.sublayers import AttentionCache
 from nmt_model.layers.transformer import Transformer
+from nmt_model.runtime.graphs import Indirect
 from nmt_model.runtime.private import onednn_softmax
 from nmt_model.search.interface import Grid, Problem
 from nmt_model.tokenization.vocabulary import BOS, EOS
@@ -40,7 +41,8 @@ class Steps:
             config.decoder_key_heads,
             None if columns.ban is None else len(columns.ban),
         )
-        rounds = self.decodes_with_onednn and sources.shape[0] != 1
+        is_single = sources.shape[0] == 1
+        rounds = self.decodes_with_onednn and not is_single
 
         def step(
             tokens: tf.Tensor, position: tf.Tensor, cache: Any, context: Context, grid: Grid | None
@@ -48,22 +50,28 @@ class Steps:
             target = StepLayout(columns.as_ids(tokens), position, key_heads, rounds)
             if grid is not None:
                 target.beams = GatheredLayout(target.padded(grid.cells), grid.rows, config.heads)
-            rows, caches = self._decode(target, context, cache)
+            if not is_single:
+                target.continue_from(cache.parents)
+            rows, caches = self._decode(target, context, cache if is_single else cache.rows)
             rows.set_shape([target.ids.shape[0], config.width])
             logits = output_layer(rows)
             logits = target.unpadded(logits)
             for bias in context.column_bias:
                 logits += bias if grid is None else tf.gather(bias, grid.sentences)
-            return logits, [(layer.prefix.keys, layer.prefix.values) for layer in caches]
+            prefixes = [(layer.prefix.keys, layer.prefix.values) for layer in caches]
+            return logits, prefixes if is_single else Indirect(tf.range(tf.size(tokens)), prefixes)
 
         layers = network.decoder.layers
         context = Context(
             [layer.cross_attention.project_memory(memory, source) for layer in layers],
             *([] if bias is None else [bias] for bias in (source.padding_bias, columns.bias)),
         )
-        empty = tf.zeros([tf.size(caps), key_heads, 0, config.head_width])
+        # Rows that are gathered need one place to start from; the first step overwrites it.
+        empty = tf.zeros([1, key_heads, int(not is_single), config.head_width])
+        cache: Any = [(empty, empty)] * len(layers)
+        cache = cache if is_single else Indirect(tf.zeros_like(caps), cache)
         softmax = onednn_softmax if self.decodes_with_onednn else None
-        return Problem(step, [(empty, empty)] * len(layers), context, caps, BOS, EOS, size, softmax)
+        return Problem(step, cache, context, caps, BOS, EOS, size, softmax)
 
     def attention(self, context: Context, targets: tf.Tensor) -> list[tf.Tensor]:
         """Each decoder layer's attention [B, H, T, S] to a problem's sources, in one full pass.

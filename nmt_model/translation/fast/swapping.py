@@ -60,7 +60,7 @@ class FloatLeaves:
     def fill(self, fast: Sublayer, path: str, products: Products) -> None:
         first, last, memory = products
         if isinstance(fast, Attention):
-            fast.products = FastProducts(turns_keys=memory is not None)
+            fast.products = FastProducts()
         elif self.pads_hidden_rows and not fast.config.gated and len(last.kernel) % 1024 == 0:
             first, last = first.padded(outputs=16), last.padded(inputs=16)
         if memory is not None:
