@@ -188,6 +188,8 @@ def test_tables_as_people_save_them(write, name, content):
         ("a.tsv", CSV, "if the file is CSV, name it .csv"),
         ("a.tsv", "1\tGo.\tVete.\n", "--columns"),
         ("a.tsv", "en\tfr\nGo.\tVa.\n", "line 1: the columns seem to be 'en', 'fr'"),
+        ("a.tsv", "Spansh\tEnglish\nVete.\tGo.\n", "the columns seem to be 'Spansh', 'English'"),
+        ("a.tsv", "Spanish\tnote\nVete.\tshort\n", "the columns seem to be"),
         ("a.tsv", "en\tes-ES\tes-MX\na\tb\tc\n", "'es-ES', 'es-MX' could each be"),
         ("a.tsv", TSV + "en\tes\n", "line 1: this could be a title or a pair"),
         ("a.csv", "en,es,note\nHello, Ana,Hola\n", "line 2: 'Hello, Ana' could be one cell"),

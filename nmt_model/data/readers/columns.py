@@ -102,6 +102,15 @@ class Selection:
         languages = [self._label(word).language for word in words]
         return len({primary_code(language) for language in languages if language}) > 1
 
+    def seems_backwards(self, first: str, second: str) -> bool:
+        """Whether one cell names the language of the other side, as half of a header would."""
+        left, right = (self._label(cell).language for cell in (first, second))
+        if bool(left) == bool(right):
+            return False
+        # A code such as "en" is also a word, so only a language's name counts.
+        cell, wanted = (first, self.target) if left else (second, self.source)
+        return len(cell.strip()) > 3 and closeness(left or right or "", wanted) > 0
+
     def oriented(self, pair: Pair, languages: Pair) -> Pair:
         """`pair` in the selection's direction, given the languages that its row declares."""
         for step in (1, -1):

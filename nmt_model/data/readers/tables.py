@@ -146,7 +146,11 @@ def _split_header(
     number, cells = next((row for row in head if filled(row[1]) > 1), head[0])
     layout = selection.chosen(cells)
     chosen = [cell for at, cell in enumerate(cells) if layout and at in layout.texts]
-    if layout is None or selection.names_other_languages(chosen if selection.columns else cells):
+    if (
+        layout is None
+        or selection.names_other_languages(chosen if selection.columns else cells)
+        or (not selection.columns and len(cells) > 1 and selection.seems_backwards(*cells[:2]))
+    ):
         raise file.error(
             number,
             f"the columns seem to be {listing(cells)}; {selection.advice()} "

@@ -66,8 +66,7 @@ class Document:
         except UnicodeDecodeError as error:
             line = self.data.count(b"\n", 0, error.start) + 1
             raise undecodable(self.name, line, self.encoding) from None
-        if "\0" in text:
-            raise undecodable(self.name, text.count("\n", 0, text.index("\0")) + 1, self.encoding)
+        require_text(text, self.name, self.encoding)
         return text
 
     @functools.cached_property
@@ -110,6 +109,12 @@ def require_text_encoding(encoding: str) -> None:
         "a".encode(encoding)
     except LookupError:
         raise ConfigError(f"unknown --encoding {encoding!r}") from None
+
+
+def require_text(start: str, name: str, encoding: str) -> None:
+    """UTF-16 and many binary files decode as UTF-8, but with a NUL in or after their first line."""
+    if re.match(r"\n?[^\n\0]*+\n?\0", start):
+        raise undecodable(name, 1, encoding)
 
 
 def undecodable(name: str, line: int, encoding: str) -> CorpusError:

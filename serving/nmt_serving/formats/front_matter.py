@@ -20,15 +20,15 @@ _TOML_VALUE = re.compile(
 _quoted = functools.partial(json.dumps, ensure_ascii=False)  # valid in YAML and in TOML
 
 
-def read(document: Document, splice: Splice) -> int:
+def read(document: Document, text: str, splice: Splice) -> int:
     """Where the Markdown itself begins."""
-    found = _FRONT_MATTER.match(document.text)
+    found = _FRONT_MATTER.match(text)
     if not found:
         return 0
     try:
         if found[1] == "+++":
-            _read_toml(document, splice, *found.span(2))
-        elif not _read_yaml(document, splice, *found.span(2)):
+            _read_toml(document, text, splice, *found.span(2))
+        elif not _read_yaml(document, text, splice, *found.span(2)):
             return 0
     except (yaml.YAMLError, tomllib.TOMLDecodeError, RecursionError):
         if not re.match(r"\s*(?:#.*\s+)*[\w-]+\s*[:=]", found[2]):
@@ -37,18 +37,18 @@ def read(document: Document, splice: Splice) -> int:
     return found.end()
 
 
-def _read_toml(document: Document, splice: Splice, start: int, end: int) -> None:
-    values = tomllib.loads(document.text[start:end])
-    for found in _TOML_VALUE.finditer(document.text, start, end):
+def _read_toml(document: Document, text: str, splice: Splice, start: int, end: int) -> None:
+    values = tomllib.loads(text[start:end])
+    for found in _TOML_VALUE.finditer(text, start, end):
         if not found[1]:  # a table's keys are not the page's
             break
         if isinstance(values.get(found[1]), str):
             splice.translate(document, *found.span(2), values[found[1]], _quoted)
 
 
-def _read_yaml(document: Document, splice: Splice, start: int, end: int) -> bool:
+def _read_yaml(document: Document, text: str, splice: Splice, start: int, end: int) -> bool:
     """False for prose between two rules."""
-    source = document.text[start:end]
+    source = text[start:end]
     root = yaml.compose(source, yaml.SafeLoader)
     if not isinstance(root, yaml.MappingNode):
         return root is None and not source.lstrip().startswith("#")

@@ -8,7 +8,7 @@ import select
 from collections.abc import Iterator
 
 from nmt_model.translation.contract import MAX_ROW_BYTES
-from nmt_serving.formats.document import undecodable
+from nmt_serving.formats.document import require_text, undecodable
 
 _READ_BYTES = 1 << 18
 # A full stop after what may be an abbreviation is left for the bundle to judge.
@@ -54,8 +54,8 @@ class LineReader:
             text = self._pending + self._decoder.decode(data, self.is_at_end)
         except UnicodeError:
             raise undecodable(self._name, self._count + 1, self._encoding) from None
-        if not self._count and re.match(r"\n?[^\n]*\n?\0", text):  # UTF-16, or no text at all
-            raise undecodable(self._name, 1, self._encoding)
+        if not self._count:
+            require_text(text, self._name, self._encoding)
         lines = re.findall(r"[^\n]*\n", text[: text.rfind("\n") + 1])
         # A longer line will be refused, so the rest of it is not needed.
         self._pending = text[text.rfind("\n") + 1 :][: MAX_ROW_BYTES + 8]

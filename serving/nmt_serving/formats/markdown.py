@@ -40,8 +40,10 @@ _TEMPLATE = re.compile(r"\{\{[^\r\n]{0,300}?\}\}|\{%[^\r\n]{0,300}?%\}|\{[:#.][^
 
 
 def read(document: Document) -> Callable[[], bytes]:
-    page = _MarkdownPage(document)
-    page.read_markdown(front_matter.read(document, page.splice))
+    # The parser misses some lone CRs. This keeps every offset, and the output is spliced anyway.
+    text = re.sub("\r(?!\n)", "\n", document.text)
+    page = _MarkdownPage(document, text)
+    page.read_markdown(front_matter.read(document, text, page.splice))
     return lambda: document.encode(page.splice.render())
 
 
@@ -50,9 +52,9 @@ def _unpacked(event: Any) -> tuple[str, Any]:
 
 
 class _MarkdownPage(Page):
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, text: str) -> None:
         super().__init__(document)
-        self._text = document.text
+        self._text = text
         self._closed_names = {name.lower() for name in re.findall(r"</([\w-]+)", self._text)}
         self._done = 0  # where the last token ended
         self._waiting: Token | None = None  # a token that lasts until the next one starts

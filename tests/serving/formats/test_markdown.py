@@ -33,6 +33,7 @@ from support.scripted import scramble
             "+++\ntitle = \"A\"\n[b]\ntitle = 'c'\n+++\n",
         ),
         ("---\ntitle: a: b\n---\nc", "---\ntitle: a: b\n---\nC"),
+        ("---\rtitle: a\r---\r```\rb\r```\rc", "---\rtitle: A\r---\r```\rb\r```\rC"),
         ("---\nsome prose\n---\n", "---\nSOME PROSE\n---\n"),
     ],
 )
