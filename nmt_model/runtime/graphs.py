@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import tensorflow as tf
 
-from nmt_model.runtime.private import NOT_INLINED
+from nmt_model.runtime.private import NOT_INLINED, without_grappler
 
 State = TypeVar("State")
 
@@ -28,7 +28,7 @@ def on_one_thread(function: Callable[..., State]) -> Callable[..., State]:
 
     @functools.wraps(function)
     def call(*arguments: Any) -> State:
-        with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+        with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"), without_grappler():
             return traced(*arguments)
 
     return call

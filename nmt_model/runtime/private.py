@@ -1,10 +1,12 @@
 """Every private TensorFlow name that this project uses. tests/runtime checks each one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.core.protobuf import config_pb2
+from tensorflow.python.eager import context
 from tensorflow.python.framework import op_def_library
 from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
@@ -12,6 +14,21 @@ from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 NOT_INLINED = {"_noinline": True}
 # The attribute by which a graph asks for XLA, which the stock server refuses.
 MUST_COMPILE = "_XlaMustCompile"
+
+
+@contextmanager
+def without_grappler() -> Iterator[None]:
+    """Calls that are traced meanwhile are never optimised. It would gain our graphs little, and
+    double the wait for a first result. The public switch holds for the whole process, for good."""
+    config = config_pb2.ConfigProto()
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    current = context.context()
+    before = current.function_call_options
+    current.function_call_options = context.FunctionCallOptions(before.executor_type, config)
+    try:
+        yield
+    finally:
+        current.function_call_options = before
 
 
 def uses_onednn() -> bool:

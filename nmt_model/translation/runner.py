@@ -57,7 +57,7 @@ class Runner(tf.Module):
         self, run: Callable[[tf.Tensor], Any], lengths: tf.Tensor, empty: Any, **options: Any
     ) -> Any:
         """As `chunks.map_chunks`. Only a function that is run this way may use the network."""
-        packed = self._weights.read()
+        packed, self._has_beams = self._weights.read(), options.get("spread", 1) > 1
 
         def chunk(chosen: tf.Tensor) -> Any:
             def with_weights() -> Any:
@@ -69,7 +69,7 @@ class Runner(tf.Module):
         return map_chunks(chunk, lengths, empty, **options)
 
     def problem(self, sources: tf.Tensor, columns: Columns, caps: tf.Tensor) -> Problem:
-        return self._steps().problem(sources, columns, caps)
+        return self._steps().problem(sources, columns, caps, self._has_beams)
 
     def attention(self, context: Context, targets: tf.Tensor) -> list[tf.Tensor]:
         return self._steps().attention(context, targets)

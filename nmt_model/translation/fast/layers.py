@@ -1,6 +1,7 @@
 """Leaf layers in as few TensorFlow ops as will do, for rows [N, W] in float32."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import keras
 import numpy as np
@@ -89,6 +90,12 @@ class Bfloat16Dense(FloatDense):
         return tf.cast(product, tf.float32)
 
 
+class Turned(NamedTuple):
+    """Keys as [B, H, D, S], whose product with several queries is quicker."""
+
+    keys: tf.Tensor
+
+
 class FastProducts(DotProducts):
     def __init__(self) -> None:
         super().__init__(name="products", dtype="float32")
@@ -96,7 +103,9 @@ class FastProducts(DotProducts):
     def __call__(self, *inputs: tf.Tensor, bias: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
         return self.call(*inputs, bias)  # type: ignore[call-arg]
 
-    def _scores(self, queries: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+    def _scores(self, queries: tf.Tensor, keys: tf.Tensor | Turned) -> tf.Tensor:
+        if isinstance(keys, Turned):
+            return tf.matmul(queries, keys.keys)
         return tf.matmul(queries, keys, transpose_b=True)
 
     def _softmax(self, scores: tf.Tensor) -> tf.Tensor:

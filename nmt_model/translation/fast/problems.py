@@ -12,6 +12,7 @@ from nmt_model.runtime.graphs import Indirect
 from nmt_model.runtime.private import onednn_softmax
 from nmt_model.search.interface import Grid, Problem
 from nmt_model.tokenization.vocabulary import BOS, EOS
+from nmt_model.translation.fast.layers import Turned
 from nmt_model.translation.fast.layouts import GatheredLayout, SentenceLayout, StepLayout
 from nmt_model.translation.shortlist import Columns
 
@@ -19,7 +20,7 @@ from nmt_model.translation.shortlist import Columns
 class Context(NamedTuple):
     """What a step needs of each sentence. A single one has no padding, and so no bias."""
 
-    memory: list[tuple[tf.Tensor, tf.Tensor]]  # each layer's source keys and values
+    memory: list[tuple[tf.Tensor | Turned, tf.Tensor]]  # each layer's source keys and values
     padding_bias: list[tf.Tensor]
     column_bias: list[tf.Tensor]
 
@@ -31,7 +32,9 @@ class Steps:
     encodes_with_onednn: bool = False
     decodes_with_onednn: bool = False
 
-    def problem(self, sources: tf.Tensor, columns: Columns, caps: tf.Tensor) -> Problem:
+    def problem(
+        self, sources: tf.Tensor, columns: Columns, caps: tf.Tensor, has_beams: bool = False
+    ) -> Problem:
         """For padded ids [B, S]. Its tokens are column numbers."""
         network, config = self.network, self.network.config
         source = SentenceLayout(sources, config.heads, self.encodes_with_onednn)
@@ -42,6 +45,8 @@ class Steps:
             None if columns.ban is None else len(columns.ban),
         )
         is_single = sources.shape[0] == 1
+        # With one key head the cache is small, and copying it twice is the quicker way.
+        is_indirect = has_beams and not is_single and key_heads > 1
         rounds = self.decodes_with_onednn and not is_single
 
         def step(
@@ -50,26 +55,31 @@ class Steps:
             target = StepLayout(columns.as_ids(tokens), position, key_heads, rounds)
             if grid is not None:
                 target.beams = GatheredLayout(target.padded(grid.cells), grid.rows, config.heads)
-            if not is_single:
+            if is_indirect:
                 target.continue_from(cache.parents)
-            rows, caches = self._decode(target, context, cache if is_single else cache.rows)
+            rows, caches = self._decode(target, context, cache.rows if is_indirect else cache)
             rows.set_shape([target.ids.shape[0], config.width])
             logits = output_layer(rows)
             logits = target.unpadded(logits)
             for bias in context.column_bias:
                 logits += bias if grid is None else tf.gather(bias, grid.sentences)
             prefixes = [(layer.prefix.keys, layer.prefix.values) for layer in caches]
-            return logits, prefixes if is_single else Indirect(tf.range(tf.size(tokens)), prefixes)
+            return logits, Indirect(
+                tf.range(tf.size(tokens)), prefixes
+            ) if is_indirect else prefixes
 
         layers = network.decoder.layers
+        projected = [layer.cross_attention.project_memory(memory, source) for layer in layers]
+        if has_beams:
+            projected = [(Turned(tf.transpose(k, [0, 1, 3, 2])), v) for k, v in projected]
         context = Context(
-            [layer.cross_attention.project_memory(memory, source) for layer in layers],
+            projected,
             *([] if bias is None else [bias] for bias in (source.padding_bias, columns.bias)),
         )
         # Rows that are gathered need one place to start from; the first step overwrites it.
-        empty = tf.zeros([1, key_heads, int(not is_single), config.head_width])
+        empty = tf.zeros([tf.size(caps), key_heads, int(is_indirect), config.head_width])
         cache: Any = [(empty, empty)] * len(layers)
-        cache = cache if is_single else Indirect(tf.zeros_like(caps), cache)
+        cache = Indirect(tf.zeros_like(caps), cache) if is_indirect else cache
         softmax = onednn_softmax if self.decodes_with_onednn else None
         return Problem(step, cache, context, caps, BOS, EOS, size, softmax)
 
