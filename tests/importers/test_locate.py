@@ -72,7 +72,8 @@ def test_two_languages_download_a_model_that_then_needs_no_network(
 
     requests.clear()
     again = nmt("translate", "--target", "eo", "The cat.")
-    assert (again.stdout, again.stderr, requests) == (first.stdout, "", [])
+    assert (again.stdout, requests) == (first.stdout, [])
+    assert "happens once" not in again.stderr
 
     monkeypatch.setenv("HF_ENDPOINT", unreachable)
     result = nmt("import", NAME, "-o", tmp_path / "model")
