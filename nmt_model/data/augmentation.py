@@ -46,7 +46,7 @@ def learn_dictionary(pairs: Sequence[Pair]) -> dict[str, list[str]]:
     frequent = max(totals[0].max(), 1) * _FUNCTION_WORD_SHARE
     # In a tiny vocabulary every word is frequent, and any of them will do.
     first_content_word = min(int((totals[0] > frequent).sum()), len(words[0]) // 20) + 1
-    is_likely = links.count > np.maximum(
+    is_likely = links.counts > np.maximum(
         0.08 * (totals[0][links.source] + totals[1][links.target]), 2
     )
     is_likely &= (links.source >= first_content_word) & (links.target > 0)

@@ -34,7 +34,7 @@ def _sentences(shard: bytes) -> Iterator[bytes]:
         start = place + _HEAD.size
         end = start + _HEAD.unpack_from(shard, place)[0]
         (features,) = _fields(shard[start:end])
-        by_name = dict(tuple(_fields(entry)) for entry in _fields(features))  # type: ignore[misc]
+        by_name = {name: feature for name, feature in map(_fields, _fields(features))}  # noqa: C416
         for name in _FEATURES:
             yield next(_fields(next(_fields(by_name[name]))))
         place = end + _TAIL

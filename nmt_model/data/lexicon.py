@@ -19,7 +19,7 @@ class Links(NamedTuple):
 
     source: np.ndarray
     target: np.ndarray
-    count: np.ndarray
+    counts: np.ndarray
 
 
 def translation_counts(

@@ -27,7 +27,7 @@ def learn_shortlist(
     """
     size, writable = len(vocabulary), vocabulary.writable()
     links = translation_counts(pairs, size, size)
-    counts = links.count * writable[links.target]
+    counts = links.counts * writable[links.target]
     frequent = np.argsort(-np.bincount(links.target, counts, size))[:_FREQUENT]
     least = _LEAST_PROBABILITY * (np.bincount(links.source, counts, size) + 1)
     is_kept = (counts > least[links.source]) & (links.source >= FIRST_TEXT)

@@ -69,7 +69,7 @@ class RecordWriter:
         tags = [split_tags(source)[0] for source, _ in pairs]
         plain = self._encode(masked, map(self._one_of, tags))
         variants = self._encode(list(map(self._augment, masked)), map(self._one_of, tags))
-        records = []
+        records: list[Record] = []
         for pair, variant in zip(plain, variants, strict=True):
             if fault := self._fault(pair):
                 dropped[fault] += 1

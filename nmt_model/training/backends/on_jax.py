@@ -186,7 +186,8 @@ class JaxBackend(Backend):
         run = jax.jit(functools.partial(_greedy_and_loss, model.network))
 
         def dev_run() -> DevResult:
-            translations, loss = [], 0.0
+            translations: list[str] = []
+            loss = 0.0
             for start in range(0, len(pairs), height):
                 grids = (_grid(side[start:], height, width) for side in sides)
                 found, summed = run(_values(model.network.weights), *grids)
