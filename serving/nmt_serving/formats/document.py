@@ -154,7 +154,7 @@ class Splice:
             self._edits.sort(key=lambda edit: (edit.start, -edit.end))
             self._starts = [edit.start for edit in self._edits]
         end = len(self.text) if end is None else end
-        pieces = []
+        pieces: list[str] = []
         first, last = bisect.bisect_left(self._starts, start), bisect.bisect(self._starts, end)
         for edit in self._edits[first:last]:
             if start <= edit.start and edit.end <= end and (new := edit.write()) is not None:

@@ -113,7 +113,7 @@ class _Paragraph:
             if token.kind is Kind.TEXT:
                 sizes[token.key] += len(token.text)
         self._base = "" if sizes[""] or not sizes else max(sizes, key=sizes.__getitem__)
-        paired = []
+        paired: list[Token] = []
         for style, group in itertools.groupby(
             tokens, lambda token: token.key if token.kind is Kind.TEXT else self._base
         ):

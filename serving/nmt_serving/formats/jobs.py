@@ -1,7 +1,8 @@
 """Reading a whole file, translating its texts in batches, and writing it again."""
 
+import io
 from collections.abc import Callable, Iterator, Sequence
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from nmt_model.language_codes import canonical, primary_code
 from nmt_model.translation import contract
@@ -20,7 +21,12 @@ class DocumentJob:
     """The file is parsed at once, so that a bad one is refused before a model is loaded."""
 
     def __init__(
-        self, stream: IO[bytes], name: str, format: str, encoding: str, columns: Sequence[str]
+        self,
+        stream: io.BufferedIOBase,
+        name: str,
+        format: str,
+        encoding: str,
+        columns: Sequence[str],
     ) -> None:
         document = self._document = Document(
             name, stream.read(MAX_FILE_BYTES + 1), encoding, columns

@@ -82,7 +82,7 @@ def _rows(document: Document, dialect: _Dialect) -> Iterator[list[_Cell]]:
     )
     try:
         for cells in reader:
-            row = []
+            row: list[_Cell] = []
             # A strict reader's cell tells exactly how long its source was.
             for cell in cells:
                 at += bool(row)

@@ -89,7 +89,7 @@ def parse(document: Document, text: str, part: str = "") -> Element:
     parser.CharacterDataHandler = pieces.append
     parser.CommentHandler = lambda _: aside("-->")
     parser.ProcessingInstructionHandler = lambda *_: aside("?>")
-    parser.SkippedEntityHandler = unknown_entity  # type: ignore[assignment]
+    parser.SkippedEntityHandler = unknown_entity
     parser.ExternalEntityRefHandler = unknown_entity
     try:
         parser.Parse(text.encode(), True)
