@@ -66,7 +66,7 @@ def _add_translator_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--precision", choices=["float32", "bfloat16", "int8"], help="default float32")
     add("--glossary", metavar="FILE", help="source terms and the target terms to use for them")
-    add("--formality", choices=["formal", "informal"], help="how to address the reader")
+    add("--formality", metavar="FORM", help="formal, informal, or another of the model's tags")
     add("--timeout", type=float, default=Patience.timeout, help="seconds for each server request")
     add("--ca-file", metavar="PEM", help="who signed the server's certificate")
     add("--greedy", action="store_true", help="faster, and a little worse")
