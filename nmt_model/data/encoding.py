@@ -10,7 +10,8 @@ from nmt_model.data.augmentation import number_slots
 from nmt_model.data.prepared import Pair, in_blocks
 from nmt_model.text import strings
 from nmt_model.text.language_pair import LanguagePair
-from nmt_model.text.span_patterns import span_pattern
+from nmt_model.text.foreign import ForeignText
+from nmt_model.text.span_patterns import PROTECTED
 from nmt_model.text.typography import SLOT, Typography, tidy_spaces
 from nmt_model.tokenization.vocabulary import SLOT_PIECES
 from nmt_model.tokenization.word_marks import add_marks
@@ -32,7 +33,7 @@ class PairMasker:
     """Puts a slot for each protected span that both sides of a pair hold."""
 
     def __init__(self, alphabet: frozenset[str]) -> None:
-        self._pattern = span_pattern(alphabet)
+        self._foreign = ForeignText(alphabet)
         self._typography = Typography(alphabet)
 
     def __call__(self, pairs: Sequence[Pair]) -> list[Pair]:
@@ -43,7 +44,8 @@ class PairMasker:
         return list(zip(plain_sources, targets, strict=True))
 
     def _split(self, texts: list[str]) -> list[list[str]]:
-        fenced = strings.fence(tf.constant(texts), self._pattern).numpy()
+        fenced = strings.fence(tf.constant(texts), PROTECTED)
+        fenced = strings.change_unfenced(fenced, self._foreign.fence).numpy()
         return [[piece.decode() for piece in text.split(strings.CUT)] for text in fenced]
 
     @staticmethod

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from nmt_model.language_codes import primary_code
 from nmt_model.runtime.graphs import when
 from nmt_model.text import strings
 from nmt_model.text.language_data import word_list
 from nmt_model.text.language_pair import LanguagePair
 from nmt_model.text.strings import CUT
 from nmt_model.text.typography import SLOT
+from nmt_model.tokenization.vocabulary import WORD_START
 
 _NOT_SMALL = r"[^\p{Ll}\p{Lo}]*"  # Chinese with an acronym in it is not shouting
 _ALL_CAPS = rf"{_NOT_SMALL}\p{{Lu}}\PL*\p{{Lu}}{_NOT_SMALL}"
@@ -34,6 +36,10 @@ class Case(NamedTuple):
     starts_small: tf.Tensor
     starts_capital: tf.Tensor  # and may have lost it
 
+    @classmethod
+    def unchanged(cls, sentences: tf.Tensor) -> "Case":
+        return cls(*[tf.zeros(tf.shape(sentences), tf.bool)] * 3)
+
 
 def _change_start(
     text: tf.Tensor, pattern: str, change: Callable[[tf.Tensor], tf.Tensor]
@@ -43,10 +49,24 @@ def _change_start(
     return strings.change_fenced(fenced, change)
 
 
+def capitalized(text: tf.Tensor) -> tf.Tensor:
+    return _change_start(text, r"^(\pP*)(\p{Ll})()", strings.upper)
+
+
+def usual_forms(languages: LanguagePair) -> tf.lookup.StaticHashTable:
+    """From a word in small letters to its usual case. An imported model brings no such list, but
+    the small words that are whole pieces of its vocabulary are ordinary ones."""
+    pieces = (piece for piece in languages.vocabulary.pieces if piece.startswith(WORD_START))
+    forms = languages.word_forms or [p[1:] for p in pieces if p[1:].isalpha() and p.islower()]
+    return strings.lookup_table({form.lower(): form for form in forms}, "")
+
+
 class Casing(tf.Module):
-    def __init__(self, languages: LanguagePair) -> None:
+    def __init__(self, languages: LanguagePair, forms: tf.lookup.StaticHashTable) -> None:
         super().__init__()
-        self._forms = strings.lookup_table({f.lower(): f for f in languages.word_forms}, "")
+        self._forms = forms
+        # A German noun keeps its capital wherever it stands.
+        self._may_start_small = primary_code(languages.target) != "de"
         acronyms = word_list(languages.source, "acronyms")
         self._acronyms = strings.lookup_table(dict.fromkeys(acronyms, 1), 0)
 
@@ -69,18 +89,15 @@ class Casing(tf.Module):
             return _change_start(text, r"^(\pP*)(\p{Ll})(\p{Ll}*(?:\PL|$))", strings.upper)
 
         starts_capital = is_unusual & matches(sentences, r"\pP*\p{Lu}.*")
-        case = Case(is_all_caps, starts_small, starts_capital)
+        case = Case(is_all_caps, starts_small & self._may_start_small, starts_capital)
         return when(tf.reduce_any(is_unusual), recase, sentences), case
 
 
 def restore_case(translations: tf.Tensor, case: Case) -> tf.Tensor:
     def recase() -> tf.Tensor:
-        text = translations
-        for applies, pattern, change in (
-            (case.starts_small, r"^(\pP*)(\p{Lu})(\P{Lu}|$)", strings.lower),
-            (case.starts_capital, r"^(\pP*)(\p{Ll})()", strings.upper),
-        ):
-            text = tf.where(applies, _change_start(text, pattern, change), text)
+        lowered = _change_start(translations, r"^(\pP*)(\p{Lu})(\P{Lu}|$)", strings.lower)
+        text = tf.where(case.starts_small, lowered, translations)
+        text = tf.where(case.starts_capital, capitalized(text), text)
         return tf.where(case.is_all_caps, strings.upper(translations), text)
 
     return when(tf.reduce_any(case), recase, translations)

@@ -14,12 +14,17 @@ _BULLET = r"[-–—•>]+|\d{1,2}[.)]"
 _OPENER, _CLOSER = r"[\"'(\[«*_]", r"[\"')\]»*_]"
 # A quotation may run over several sentences, so the two ends need not match.
 _WRAPPED = rf"^((?:{_BULLET})?{_OPENER}*)([^[:punct:]\d «–—•][^\"()\[\]«»*_]*?)({_CLOSER}*)$"
+_ABBREVIATED = r"(?:.*[ (])?(?:(?:[a-zA-Z]|[A-Z]{2})\. ?(?:[a-zA-Z]|[A-Z]{2})|etc|usw)\."
 _PAUSES = r",;:.…–— -"
 
 
 class Wrapping(NamedTuple):
     before: tf.Tensor  # [sentences] string
     after: tf.Tensor
+
+    @classmethod
+    def none(cls, sentences: tf.Tensor) -> "Wrapping":
+        return cls(*[tf.fill(tf.shape(sentences), "")] * 2)
 
 
 def unwrap(sentences: tf.Tensor) -> tuple[tf.Tensor, Wrapping]:
@@ -35,8 +40,7 @@ def unwrap(sentences: tf.Tensor) -> tuple[tf.Tensor, Wrapping]:
         before, inside, after = tf.unstack(tf.reshape(pieces.values, [-1, 3]), axis=1)
         return tf.strings.strip(inside), Wrapping(before, after)
 
-    nothing = tf.fill(tf.shape(sentences), "")
-    return when(tf.reduce_any(has_edge), cut, (sentences, Wrapping(nothing, nothing)))
+    return when(tf.reduce_any(has_edge), cut, (sentences, Wrapping.none(sentences)))
 
 
 def has_stop(sentences: tf.Tensor) -> tf.Tensor:
@@ -44,7 +48,9 @@ def has_stop(sentences: tf.Tensor) -> tf.Tensor:
 
 
 def without_full_stop(text: tf.Tensor) -> tf.Tensor:
-    return tf.strings.regex_replace(text, rf"[.。]+((?:[\"'’”»)\] ]|{SLOT})*)$", r"\1")
+    """The stop of an abbreviation stays."""
+    bare = tf.strings.regex_replace(text, rf"[.。]+((?:[\"'’”»)\] ]|{SLOT})*)$", r"\1")
+    return tf.where(strings.matches(text, _ABBREVIATED), text, bare)
 
 
 def copy_final_pause(translations: tf.Tensor, sentences: tf.Tensor) -> tf.Tensor:
@@ -53,7 +59,7 @@ def copy_final_pause(translations: tf.Tensor, sentences: tf.Tensor) -> tf.Tensor
 
     def copy() -> tf.Tensor:
         pause = tf.strings.regex_replace(sentences, f"^.*[^{_PAUSES}]", "")
-        bare = tf.strings.regex_replace(translations, f"[{_PAUSES}]+$", "")
+        bare = strings.without(without_full_stop(translations), r"(?:[,;:…–— -]|\.\.+)+$")
         return tf.where(trails_off, bare + pause, translations)
 
     return when(tf.reduce_any(trails_off), copy, translations)

@@ -1,5 +1,6 @@
 """Finding a glossary's terms as whole words, by table look-up: a term is never a pattern."""
 
+import string
 import unicodedata
 from collections.abc import Mapping
 
@@ -8,6 +9,7 @@ import tensorflow as tf
 from nmt_model.errors import ConfigError
 from nmt_model.runtime.graphs import places
 from nmt_model.text import strings
+from nmt_model.text.arrays import previous
 from nmt_model.text.span_patterns import OPAQUE
 from nmt_model.text.strings import CUT, Pieces
 from nmt_model.text.typography import Typography, tidy_spaces
@@ -18,6 +20,36 @@ MAX_TERM_TOKENS = 64
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 _NEGATED = r"[a-zA-Z]{1,6}[nN]['’][tT]\b"
 _TOKEN = rf"{OPAQUE}|{_NEGATED}|(?:[^\PL{_UNSPACED}]|[\pM\pN])+|[ \p{{Zs}}]+|(?s:.)"
+# Parts a fenced term's forms. Like the fence, it is no UTF-8.
+_BETWEEN_FORMS = b"\xfe"
+_LONGEST_SHOWN = 60
+
+
+def forms_of(spans: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    """Which spans are terms; then each as it stood, its target, and what the model may see."""
+    forms = strings.split(spans, _BETWEEN_FORMS)
+    source, target, shown = (
+        forms.join(tf.where(forms.place == place, forms.values, ""), spans) for place in range(3)
+    )
+    return target != "", source, target, shown
+
+
+def _entries(terms: Mapping[str, str], alphabet: frozenset[str]) -> tuple[dict[str, bytes], ...]:
+    """The spellings that match anywhere, and those that match where a capital is expected."""
+
+    def entry(target: str, listed: str) -> bytes:
+        is_words = all(c in " '-" or (c.isalpha() and c in alphabet) for c in listed)
+        shown = listed if is_words and len(listed) <= _LONGEST_SHOWN else ""
+        return target.encode() + _BETWEEN_FORMS + shown.encode()
+
+    listed = {term: entry(target, target) for term, target in terms.items()}
+    in_capitals = {term.upper(): entry(target.upper(), target) for term, target in terms.items()}
+    raised = {
+        spelling: listed[term]
+        for term in terms
+        for spelling in (term[:1].upper() + term[1:], string.capwords(term))
+    }
+    return in_capitals | listed, raised
 
 
 def _tokens(text: tf.Tensor) -> Pieces:
@@ -26,33 +58,44 @@ def _tokens(text: tf.Tensor) -> Pieces:
 
 
 class Glossary(tf.Module):
-    def __init__(self, terms: Mapping[str, str]) -> None:
+    def __init__(self, terms: Mapping[str, str], alphabet: frozenset[str]) -> None:
         super().__init__()
-        self._typography = Typography(frozenset(unicodedata.normalize("NFC", "".join(terms))))
-        sources = tidy_spaces(tf.constant(list(terms)))
+        characters = unicodedata.normalize("NFC", "".join(terms))
+        self._typography = Typography(frozenset(characters + characters.upper()))
+        self._longest = 0
+        self._anywhere, self._raised = map(self._table, _entries(terms, alphabet))
+
+    def _table(self, entries: dict[str, bytes]) -> tf.lookup.StaticHashTable:
+        sources = tidy_spaces(tf.constant(list(entries)))
         tokens = _tokens(sources)
         keys = tokens.join(self._plain(tokens.values), sources).numpy()
         sizes = tf.math.bincount(tf.cast(tokens.owner, tf.int32)).numpy() - 1
-        for term, size in zip(terms, sizes, strict=True):
+        for term, size in zip(entries, sizes, strict=True):
             if not 0 < size <= MAX_TERM_TOKENS:
-                raise ConfigError(f"the glossary term {term[:60]!r} is empty or over 32 words")
-        self._longest = int(sizes.max())
-        self._targets = strings.lookup_table(dict(zip(keys, terms.values(), strict=True)), "")
+                raise ConfigError(
+                    f"the glossary term {term[:60].lower()!r} is empty or over 32 words"
+                )
+        self._longest = max(self._longest, int(sizes.max()))
+        return strings.lookup_table(dict(zip(keys, entries.values(), strict=True)), "")
 
     def _plain(self, tokens: tf.Tensor) -> tf.Tensor:
         return tf.strings.regex_replace(self._typography(tokens), r"\p{Zs}+", " ")
 
     def fence(self, text: tf.Tensor) -> tf.Tensor:
-        """The text with each term replaced by its target, fenced as by `strings.fence`."""
+        """The text with the forms of each term in its place, fenced as by `strings.fence`."""
         tokens = _tokens(text)
         size = tf.size(tokens.values)
+        # After a small word or a comma, a capital marks a name: Apple is no apple.
+        is_running = strings.matches(tokens.values, r"\p{Ll}.*|,")
+        expects_capital = ~previous(previous(is_running, False), False) | (tokens.place < 2)
         # No key holds CUT, so no match runs from one string into the next.
         plain = tf.where(tokens.values == "", CUT + CUT, self._plain(tokens.values))
         plain = tf.concat([plain, tf.fill([self._longest], CUT + CUT)], axis=0)
 
         def extend(length: tf.Tensor, keys: tf.Tensor, *best: tf.Tensor) -> tuple[tf.Tensor, ...]:
             keys += plain[length : length + size]
-            found = self._targets.lookup(keys)
+            found = self._anywhere.lookup(keys)
+            found = tf.where((found == "") & expects_capital, self._raised.lookup(keys), found)
             lengths, targets = (
                 tf.where(found != "", new, old)
                 for new, old in zip((length + 1, found), best, strict=True)
@@ -71,8 +114,12 @@ class Glossary(tf.Module):
         starts, ends = (tf.boolean_mask(edges, is_taken)[:, None] for edges in (starts, ends))
         ones = tf.ones([tf.size(starts)], tf.int32)
         opened, closed = (tf.scatter_nd(edges, ones, [size]) for edges in (starts, ends))
-        rest = tf.where(tf.cumsum(opened - closed) > 0, "", tokens.values)
-        return tokens.join(tf.where(opened > 0, CUT + targets + CUT, rest), text)
+        endings = tf.tensor_scatter_nd_update(blank, ends, tf.gather_nd(targets, starts))
+        fences = [
+            tf.where(closed > 0, _BETWEEN_FORMS + endings + CUT, ""),
+            tf.where(opened > 0, CUT, b""),
+        ]
+        return tokens.join(tf.strings.join([*fences, tokens.values]), text)
 
 
 def _without_overlaps(starts: tf.Tensor, ends: tf.Tensor) -> tf.Tensor:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nmt_model.config import Checked
-from nmt_model.errors import ConfigError
+from nmt_model.errors import ConfigError, ModelError
 from nmt_model.tokenization.kinds import load_vocabulary
 from nmt_model.tokenization.vocabulary import Vocabulary
 
@@ -51,10 +51,11 @@ class LanguagePair:
 
     def files(self) -> dict[str, bytes]:
         conventions = {name: dataclasses.asdict(getattr(self, name)) for name in _CONVENTIONS}
+        counts = {"word_forms": len(self.word_forms)}
         return {
             **self.vocabulary.files(),
             WORD_FORMS: "\n".join(self.word_forms).encode(),
-            CONVENTIONS: json.dumps(conventions, indent=2).encode(),
+            CONVENTIONS: json.dumps(conventions | counts, indent=2).encode(),
         }
 
     def save(self, folder: Path) -> None:
@@ -67,6 +68,10 @@ class LanguagePair:
         word_forms = (folder / WORD_FORMS).read_text(encoding="utf-8").split()
         path = folder / CONVENTIONS
         stored = json.loads(path.read_bytes()) if path.exists() else {}
+        if stored.get("word_forms", len(word_forms)) != len(word_forms):
+            raise ModelError(
+                f"{WORD_FORMS} has {len(word_forms):,} of its {stored['word_forms']:,} words"
+            )
         conventions = {name: kind(**stored.get(name, {})) for name, kind in _CONVENTIONS.items()}
         return cls(source, target, load_vocabulary(folder), tuple(word_forms), **conventions)
 

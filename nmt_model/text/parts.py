@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.runtime.graphs import column, owners, places, when
+from nmt_model.runtime.graphs import column, owners, places
+from nmt_model.text.arrays import following, indices, ints, running_totals
 from nmt_model.tokenization.bpe import CAPITAL, JOINED
 from nmt_model.tokenization.vocabulary import (
     EOS,
@@ -16,6 +17,10 @@ from nmt_model.tokenization.vocabulary import (
     WORD_START,
     Vocabulary,
 )
+
+DIGIT = r"\p{Nd}"
+# One bit for each thing that a part owes.
+DEBT_BITS = [1 << number for number in range(SLOT_COUNT)]
 
 
 class Runs(NamedTuple):
@@ -33,49 +38,65 @@ class Runs(NamedTuple):
         """The chosen runs, each followed by `<eos>`, as [B, S]."""
         lengths = column(tf.gather(self.lengths, chosen))
         offsets = tf.range(tf.reduce_max(lengths) + 1)
-        cells = tf.where(offsets < lengths, column(tf.gather(self.starts, chosen)) + offsets, 0)
-        ending = tf.where(offsets == lengths, EOS, PAD)
-        return tf.where(offsets < lengths, tf.gather(self.ids, cells), ending)
+        is_token = offsets < lengths
+        cells = tf.where(is_token, column(tf.gather(self.starts, chosen)) + offsets, 0)
+        ending = tf.where(tf.equal(offsets, lengths), EOS, PAD)
+        return tf.where(is_token, tf.gather(self.ids, cells), ending)
 
 
-class Parts(NamedTuple):
-    runs: Runs
-    sentence: tf.Tensor  # [P] int32
-    first_slot: tf.Tensor  # [slots] int32: for each slot, the index of the first one in its part
+class Debts(NamedTuple):
+    """The slots and short numbers that the translation of each run must hold, once each."""
+
+    ids: tf.Tensor  # [P, slots] int32, padded
+    turns: tf.Tensor  # [P, slots] int32: its own bit, and those of the debts that come before it
+
+    @classmethod
+    def none(cls, count: tf.Tensor) -> "Debts":
+        return cls(*[tf.zeros([count, SLOT_COUNT], tf.int32)] * 2)
+
+    @classmethod
+    def of(cls, runs: Runs, is_owed: tf.Tensor, is_ordered: tf.Tensor) -> "Debts":
+        """The ordered ones keep their order, and so do equal numbers. The masks are by token."""
+        run, where = owners(runs.lengths), places(is_owed)
+        numbers = running_totals(ints(is_owed), runs.lengths, run)
+        cells = tf.gather(tf.stack([run, numbers], 1), where)
+        ids, queues = (
+            tf.scatter_nd(cells, tf.gather(values, where), [tf.size(runs.lengths), SLOT_COUNT])
+            for values in (runs.ids, tf.where(is_ordered, -1, runs.ids))
+        )
+        shares_queue = tf.equal(tf.gather(queues, cells[:, 0]), column(tf.gather_nd(queues, cells)))
+        waits = shares_queue & (tf.range(SLOT_COUNT) <= cells[:, 1:])
+        turns = tf.reduce_sum(tf.where(waits, DEBT_BITS, 0), axis=1)
+        return cls(ids, tf.scatter_nd(cells, turns, tf.shape(ids)))
 
 
 def is_slot(ids: tf.Tensor) -> tf.Tensor:
     return (ids >= FIRST_SLOT) & (ids < FIRST_TEXT)
 
 
-def running_totals(values: tf.Tensor, lengths: tf.Tensor, owner: tf.Tensor) -> tf.Tensor:
-    """For each value, the sum of those before it in its run."""
-    before = tf.cumsum(values, exclusive=True)
-    return before - tf.gather(before, tf.gather(tf.cumsum(lengths, exclusive=True), owner))
+def is_owed(vocabulary: Vocabulary, ids: tf.Tensor) -> tf.Tensor:
+    return is_slot(ids) | tf.gather(vocabulary.matching(DIGIT), ids)
 
 
-def make_parts(
-    vocabulary: Vocabulary, max_length: int, ids: tf.Tensor, lengths: tf.Tensor
-) -> Parts:
-    limit = max_length * 3 // 4  # few training sentences come near the maximum
-    slots = is_slot(ids)
+def longest_part(max_length: int) -> int:
+    return max_length * 3 // 4  # few training sentences come near the maximum
 
-    def cut() -> Parts:
-        # Weighing slots this much leaves no part with more of them than there are slot pieces.
-        costs = tf.where(slots, math.ceil(limit / (SLOT_COUNT - 1)), 1)
-        sentence = owners(lengths)
-        starts = places(_part_starts(vocabulary, ids, lengths, sentence, costs, limit))
-        part_lengths = tf.concat([starts[1:], [tf.size(ids)]], axis=0) - starts
-        numbers = running_totals(tf.cast(slots, tf.int32), part_lengths, owners(part_lengths))
-        own_numbers = tf.gather(numbers, places(slots))
-        runs = Runs(tf.where(slots, FIRST_SLOT + numbers, ids), part_lengths, starts)
-        return Parts(
-            runs, tf.gather(sentence, starts), tf.range(tf.size(own_numbers)) - own_numbers
-        )
 
-    whole = Parts(Runs.of(ids, lengths), tf.range(tf.size(lengths)), tf.zeros([0], tf.int32))
-
-    return when(tf.reduce_any(slots) | tf.reduce_any(lengths > limit), cut, whole)
+def cut_into_parts(
+    vocabulary: Vocabulary, limit: int, ids: tf.Tensor, lengths: tf.Tensor
+) -> tuple[Runs, tf.Tensor, tf.Tensor]:
+    """The parts, the sentence of each, and for each slot the index of the first in its part."""
+    slots, owed, sentence = is_slot(ids), is_owed(vocabulary, ids), owners(lengths)
+    debts = tf.math.unsorted_segment_sum(ints(owed), sentence, tf.size(lengths))
+    # Weighing debts this much leaves no part with more of them than there are slot pieces.
+    is_heavy = owed & tf.gather(debts > SLOT_COUNT, sentence)
+    costs = tf.where(is_heavy, math.ceil(limit / (SLOT_COUNT - 1)), 1)
+    starts = places(_part_starts(vocabulary, ids, lengths, sentence, costs, limit))
+    part_lengths = following(starts, tf.size(ids)) - starts
+    numbers = running_totals(ints(slots), part_lengths, owners(part_lengths))
+    own_numbers = tf.gather(numbers, places(slots))
+    runs = Runs(tf.where(slots, FIRST_SLOT + numbers, ids), part_lengths, starts)
+    return runs, tf.gather(sentence, starts), indices(own_numbers) - own_numbers
 
 
 def _part_starts(

@@ -1,18 +1,28 @@
 """What counts as a protected span: text that is copied byte for byte, never translated.
 
-Repeats that could run far without ending in a match are bounded, to keep a search linear.
+A search starts anew after each match. So a repeat that could run far without ending in a match is
+bounded, or stops where the next of its kind starts; that keeps the time linear.
 """
 
 import functools
-import itertools
-import unicodedata
 
-from nmt_model.text.strings import literal
-from nmt_model.text.typography import SPACE, readable_characters
+from nmt_model.text.typography import SPACE
 
-_URL_BODY = rf"[^{SPACE}<>\"`“”«»()\[\]]"
-_URL_END = rf"[^{SPACE}<>\"`“”«»()\[\].,;:!?'’…*]"
+
+def _up_to_next(start: str) -> str:
+    """Any text that does not hold `start`, whose first character occurs in it only once."""
+    first = start[0]
+    begun = "|".join(start[:size] for size in range(1, len(start)))
+    broken = "|".join(f"{start[:size]}[^{first}{start[size]}]" for size in range(1, len(start)))
+    return f"(?:[^{first}]|(?:{begun})*(?:{broken}))*?(?:{begun})*?"
+
+
+# Chinese, Japanese and Korean go on after an address with no space.
+_NOT_URL = rf"{SPACE}<>\"`“”«»()\[\]\x{{2E80}}-\x{{D7FF}}\x{{FF00}}-\x{{FFEF}}"
+_URL_BODY, _URL_END = f"[^{_NOT_URL}]", f"[^{_NOT_URL}.,;:!?'’…*]"
+_URL_TITLE = r"(?:/wiki/|=)[\x{30A1}-\x{30FC}\x{3400}-\x{9FFF}\x{AC00}-\x{D7A3}]+"
 _URL_TAIL = rf"(?:{_URL_BODY}*(?:{_URL_END}|\({_URL_BODY}*\)|\[{_URL_BODY}*\]))+"
+_URL_TAIL = rf"(?:{_URL_BODY}*{_URL_TITLE}|{_URL_TAIL})"
 # Of domains and of files. Two letters always count, since every country has its own.
 _ENDINGS = (
     "com|org|net|edu|gov|int|dev|app|info|biz|xyz|[a-z]{2}|txt|pdf|docx?|xlsx?|pptx?|csv|tsv|json"
@@ -22,77 +32,103 @@ _HOST = r"\b(?:[\w-]{1,40}\.){1,4}"
 _URL = (
     rf"\b(?i:[a-z][a-z0-9+]{{1,15}}://|www\.|mailto:){_URL_TAIL}"
     rf"|(?:{_HOST}[a-z]{{2,12}}|\blocalhost|\b\d{{1,3}}(?:\.\d{{1,3}}){{3}})(?::\d+)?/{_URL_TAIL}"
-    rf"|{_HOST}(?:{_ENDINGS})(?:\.[a-z]{{2,4}})*\b(?:[?:]{_URL_TAIL}|/)?"
+    rf"|(?:\b(?:\w[\w.]*/){{1,6}})?{_HOST}(?:{_ENDINGS})(?:\.[a-z]{{2,4}})*\b(?:[?:#]{_URL_TAIL}|/)?"
 )
-_PATH = r"(?:\B(?:\.{1,2}|~)?/|\b[A-Z]:\\)[\w.-]{0,40}\w(?:[/\\][\w.-]*\w)*/?"
+_FOLDER = r"[\w.$&+-]+(?: [\w.()&+-]+){0,3}"
+_WINDOWS_PATH = (
+    rf"(?:\b[A-Z]:|%\w+%|\B\\)\\(?:{_FOLDER}\\)*"
+    r"(?:[\w-]+ [\w-]+\.[a-z]{2,4}\b|Program Files|[\w.*-]*\w)?"
+)
+_PATH = rf"{_WINDOWS_PATH}|\B(?:\.{{1,2}}|~)?/[\w.-]{{0,40}}\w(?:[/\\][\w.-]*\w)*/?"
 _ADDRESS_PART = r"[\w\x{C0}-\x{24F}-]"
 _EMAIL = (
     rf"[\w\x{{C0}}-\x{{24F}}][\w\x{{C0}}-\x{{24F}}.%+'’-]{{0,63}}"
     rf"@{_ADDRESS_PART}+(?:\.{_ADDRESS_PART}+)*"
 )
 _HANDLE = rf"@{_ADDRESS_PART}+(?:[.@]{_ADDRESS_PART}+)*|\B#[a-zA-Z]{_ADDRESS_PART}*"
-# An element that is never closed ends the search at the next one of its kind.
+_ADDRESS = f"{_EMAIL}|{_URL}|{_PATH}"
+
+# In "the <code> tag" and "<pre>, <kbd> and" the tag is only mentioned.
+MENTION = r"<(?:code|pre|kbd|script|style)>(?:[,.] | (?:tag|element|block|and|or|is|to)s?\b)"
 _CODE_ELEMENTS = "|".join(
-    rf"<{name}\b[^<>]*>(?:[^<]|<[^{name[0]}]|<{name[0]}[^{name[1]}])*?</{name}>"
+    rf"<{name}\b[^<>]*>{_up_to_next('<' + name)}</{name}>"
     for name in ("code", "pre", "kbd", "script", "style")
 )
-_CODE = rf"(?s:```.*?```|~~~.*?~~~)|``[^\n]+?``|`[^`\n]+`|(?i:{_CODE_ELEMENTS})"
-FOOTNOTE = r"<sup>\[?\d+\]?</sup>"
-ESCAPED_BREAK = r"(?:\\[nrt])+"
-# snake_case, and codes that mix letters with digits
+_FENCES = "|".join(f"{mark * size}.*?{mark * size}" for mark in "`~" for size in (4, 3))
+CODE = rf"(?s:{_FENCES})|``[^\n]+?``|`[^`\n]+`|(?i:{_CODE_ELEMENTS})"
+_TEX = r"(?:[^\\\n]|\\+[^\\\n(\[])*?"
+_MATHEMATICS = (
+    r"\$\$[^$]+\$\$|\B\$(?:[^\s$\d][^$\n]*[^\s$]|[^\s$]+|\d(?:[^$\na-z]|[a-z]\b)*[\w)}])\$\B"
+    rf"|\\\({_TEX}\\+\)|\\\[{_TEX}\\+\]"
+)
+ESCAPED_BREAK = r"(?:\\[nrtN])+"
+_COMMAND = r"\\[a-zA-Z]\w*(?:\{[^{}\s]*\})*"
+# One dash also starts a line of dialogue, as in "-I know".
+_FLAG = (
+    r"\B--[a-zA-Z][a-zA-Z0-9]*(?:-[a-zA-Z0-9]+)*(?:=[\w./:,-]*\w)?"
+    r"|\B-(?:[a-zB-DF-HJ-NP-XZ]|[b-df-hj-np-tv-xz]{2,4})\b"
+)
+# snake_case, camelCase, calls, and codes that mix letters with digits
 _IDENTIFIER = (
-    r"\b[a-zA-Z][a-zA-Z0-9]{0,40}(?:_[a-zA-Z0-9]+)+"
-    r"|\b\d{0,40}[a-zA-Z]{1,40}\d[a-zA-Z0-9]*(?:\.\d+)*|\b\d{1,3}[kKM]\b"
+    r"\b\w+(?:\.\w+){0,3}\(\)|\b_+[a-z]\w*"
+    r"|\b[a-zA-Z][a-zA-Z0-9]*(?:_[a-zA-Z0-9]+)+|\b[a-z]{2,}(?:[A-Z][a-z]+)+\b"
+    r"|\b\d*[a-zA-Z]+\d[a-zA-Z0-9]*(?:\.\d+)*|\b\d{1,3}[kKM]\b"
 )
 
-_PRINTF_FORMAT = r"[-+#0]?(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh?|ll?|[zjtL])?[sdifFeEgGxXoucpr@]"
-_BRACES = functools.reduce(  # nested up to four deep, as in ICU messages
+_PRINTF = r"[-+#0,']{0,3}(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh?|ll?|[zjtL])?[sdifFeEgGxXoucpr@]"
+_BRACES = functools.reduce(
     lambda inner, _: rf"\{{(?:[^{{}}\n]|{inner})*\}}", range(3), r"\{[^{}\n]*\}"
 )
 _FIELD = (
-    rf"%[A-Z_]{{2,40}}%|%(?:\d+\$|\(\w+\))?{_PRINTF_FORMAT}|%%|%\d\b"
-    rf"|[$%#]?{_BRACES}|\$[a-zA-Z_]\w*|<%[^%]*%>"
+    rf"%#@\w+@|%[A-Z_]{{2,40}}%|(?:%[a-zA-Z][-/:.])+%[a-zA-Z]|%(?:\d+\$|\(\w+\)|<\w+>)?{_PRINTF}"
+    rf"|%%|%n|%L?\d\d?\b|%[a-zA-Z]\b|[$%#]?{_BRACES}|\$t?\([^()\n]*\)|\$[a-zA-Z_]\w*\$?|<%[^%]*%>"
+    r"|\B:(?:[\w+-]+:\B|[a-z]\w+)|\*\|\w+\|\*|\[\[[^\[\]\n]+\]\]"
 )
-TAG = (
-    r"""</?[a-zA-Z][\w:.-]*(?:\s(?:[^<>"']|"[^"]*"|'[^']*')*)?/?>"""
-    r"|<!--(?:[^<]|<[^!])*?-->|<[!?][a-zA-Z][^<>]*>|</?\d+/?>"
+# Fields with no name or number are filled in from left to right.
+UNNUMBERED_FIELD = rf"%{_PRINTF}|%[a-mo-zA-Z]|\{{(?:[:!].*)?\}}"
+
+# The pieces of an ICU message that lie around its branches.
+_SELECTOR = r"\s*(?:=\d+|[\w-]+)\s*\{"
+ICU_START = (
+    rf"\{{\s*[\w.]+\s*,\s*(?:plural|select|selectordinal)\s*,(?:\s*offset:\s*\d+)?{_SELECTOR}"
 )
-EMPHASIS = r"\*{2,3}|~~|__"
-_ENTITY = r"&(?:[a-zA-Z][a-zA-Z0-9]{1,31}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});"
+ICU_NEXT = rf"\}}{_SELECTOR}"
 
-# Markup and addresses. No glossary term is looked for inside one of these.
-_MARKUP = "|".join([_CODE, FOOTNOTE, TAG, _FIELD, _ENTITY, EMPHASIS, ESCAPED_BREAK])
-OPAQUE = "|".join([_MARKUP, _EMAIL, _URL, _PATH, _HANDLE, _IDENTIFIER])
-# Tags must stay nested, and fields with no name or number are filled in from left to right.
-ORDERED = rf"{TAG}|{EMPHASIS}|%{_PRINTF_FORMAT}|\{{(?:[:!].*)?\}}"
+# Words with no "=" among them are prose, as in <Press any key>.
+_QUOTED = r"""(?:"[^"]*"|'[^']*')"""
+_ATTRIBUTES = (
+    rf"""(?:\s[^<>"'=]*=(?:[^<>"']|{_QUOTED})*"""
+    r"|(?:\s+(?:checked|controls|defer|disabled|hidden|open|required|selected))*\s*)"
+)
+COMMENT = rf"<!--{_up_to_next('<!--')}-->"
+TAG = rf"</?[a-zA-Z][\w:.-]*{_ATTRIBUTES}/?>|</?\d+/?>"
+_DECLARATION = r"<[!?][a-zA-Z][^<>]*>|<!\[CDATA\[|\]\]>"
+ENTITY = r"&(?:[a-zA-Z][a-zA-Z0-9]{1,31}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});"
+_ESCAPED_MARKUP = r"&lt;/?\w+/?&gt;|&amp;#?\w{2,8};"
+LINK_TARGET = r"""\]\((?:[^\s()]|\([^\s()]*\))*(?: +"[^"\n]*")?\)"""
+_LINK_PARTS = rf"!?\[{LINK_TARGET}|(?m:^\[[^\[\]\n^]+\]: \S+$)|<[a-z]+:[^\s<>]+>"
 
-NUMBER = r"\d(?:[.,:/-]?\d){2,}"
-_CASED = r"[\p{Lu}\p{Ll}\pM]"
-_LONGEST_WORD = 64
+_SPECIAL_NAME = r"\b__(?:init|main|name|file|all|dict|call|class|str|repr|future)__\b"
 
-
-def _unknown_accents(alphabet: frozenset[str]) -> list[str]:
-    """Decomposed letters whose composed form is not in the alphabet."""
-    bases: dict[str, set[str]] = {}
-    for character in alphabet:
-        for base, mark in itertools.pairwise(unicodedata.normalize("NFD", character)):
-            bases.setdefault(mark, set()).add(base)
-    known = [
-        f"[^{SPACE}{literal(sorted(bases[mark]))}]{literal(mark)}"
-        for mark in sorted(bases)
-        if mark not in alphabet
+# No markup and no glossary term is looked for inside one of these.
+LITERAL = "|".join(
+    [
+        *(CODE, _DECLARATION, _LINK_PARTS, _ESCAPED_MARKUP, _MATHEMATICS),
+        *(_ADDRESS, _FIELD, ESCAPED_BREAK, _SPECIAL_NAME),
     ]
-    unseen = sorted({chr(code) for code in range(0x300, 0x370)} - bases.keys() - alphabet)
-    return [*known, f"[^{SPACE}][{literal(unseen)}]"]
+)
+# What is left of markup when it has no partner, and signs that only code has.
+_STRAY = rf"{LINK_TARGET}|\*{{2,3}}|~~|__|[-=]>|[=!<>]=+|&&|[{{}}]+|\\[[:punct:]]"
+OPAQUE = "|".join([LITERAL, COMMENT, TAG, ENTITY, _COMMAND, _FLAG, _HANDLE, _IDENTIFIER, _STRAY])
 
-
-def span_pattern(alphabet: frozenset[str]) -> str:
-    """Markup, addresses, numbers, and words and symbols from outside the model's alphabet."""
-    known = literal(sorted(readable_characters(alphabet)))
-    letter = "|".join([rf"[^\PL{known}]", *_unknown_accents(alphabet)])
-    word = rf"(?:{_CASED}*(?:{letter}))+[\p{{Lu}}\p{{Ll}}\pM\x{{200C}}\x{{200D}}]*"
-    symbol = rf"[^\pL{SPACE}{known}]|[^\pL{SPACE}][\x{{FE0F}}\x{{20E3}}]"
-    # A foreign phrase stays whole and in its order, with its own punctuation.
-    foreign = rf"(?:{word})+(?:[^\PP\x00-\x{{2FFF}}]+(?:{word})*| (?:{word})+)*"
-    not_a_word = rf"[a-zA-Z]{{{_LONGEST_WORD},}}"
-    return rf"{OPAQUE}|{NUMBER}|(?:{symbol})+|{foreign}|{not_a_word}"
+GROUP_SPACE = r" \x{A0}\x{2009}\x{202F}"
+CURRENCY = r"(?:\b[A-Z]{1,3})?[$€£¥₹]"
+_MORE_DIGITS = r"(?:[.,:/–．，-]\p{Nd}+)"
+# All but one or two digits that stand alone.
+NUMBER = (
+    rf"(?:\B[-−+](?:{CURRENCY})?|{CURRENCY})(?:\d{{1,3}}(?:[{GROUP_SPACE}]\d{{3}})+\b|\d+)"
+    rf"{_MORE_DIGITS}*|\b\d{{1,3}}(?:[{GROUP_SPACE}]\d{{3}})+\b{_MORE_DIGITS}*"
+    rf"|\p{{Nd}}+{_MORE_DIGITS}+|\p{{Nd}}{{3,}}"
+)
+_NOT_A_WORD = r"[a-zA-Z]{64,}|(?:\d+|\b[a-z]{1,2})[²³¹¼½¾]+|\d\x{FE0F}?\x{20E3}"
+PROTECTED = f"{OPAQUE}|{_NOT_A_WORD}|{NUMBER}"

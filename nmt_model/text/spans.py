@@ -1,135 +1,105 @@
-"""Taking protected spans out of rows, and putting them back into the translation."""
+"""Taking protected spans out of rows."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.runtime.graphs import column, places, when
-from nmt_model.text import markers, strings
-from nmt_model.text.glossary import Glossary
-from nmt_model.text.span_patterns import (
-    EMPHASIS,
-    ESCAPED_BREAK,
-    FOOTNOTE,
-    ORDERED,
-    TAG,
-    span_pattern,
-)
+from nmt_model.runtime.graphs import places, take, when
+from nmt_model.text import markers, messages, strings
+from nmt_model.text.arrays import nothing, put
+from nmt_model.text.foreign import ForeignText
+from nmt_model.text.glossary import Glossary, forms_of
+from nmt_model.text.language_pair import LanguagePair
+from nmt_model.text.numbers import Separators, ShortNumbers, line_numbers
+from nmt_model.text.span_patterns import ESCAPED_BREAK, PROTECTED, TAG, UNNUMBERED_FIELD
 from nmt_model.text.strings import Pieces
-from nmt_model.text.typography import SLOT
 
-_BLOCK_ELEMENTS = (
+BLOCK_ELEMENTS = (
     "address|article|aside|blockquote|body|br|button|caption|d[dlt]|div|fig\\w+|footer|form"
-    "|h[1-6r]|head|header|html|label|li|link|main|meta|nav|[ou]l|option|p|pre|script|section"
-    "|select|style|table|tbody|t[dhr]|tfoot|thead|title"
+    "|h[1-6r]|head|header|html|item|label|li|link|main|meta|nav|[ou]l|option|p|pre|script|section"
+    "|select|string|style|summary|table|tbody|t[dhr]|tfoot|thead|title"
 )
-_BLOCK = rf"(?is:(?:</?(?:{_BLOCK_ELEMENTS})[\s/>]|<[!?]|(?:```|~~~).*\n).*)"
-# The first that fits decides.
+_BLOCK = rf"(?i:</?(?:{BLOCK_ELEMENTS})[\s/>]|<[!?]|(?:```|~~~).*\n|\]\]>|\[.*\]: ).*"
+_LINE_FEED = "%n"  # in Java; in Qt it is a count, and a space follows
+# The first that fits decides. An empty span parts two elements that touch.
 _KINDS = {
-    markers.BLOCK_TAG: rf"{ESCAPED_BREAK}|{_BLOCK}",
-    markers.CLOSING_TAG: rf"</.*>|{EMPHASIS}|{FOOTNOTE}|&(?:quot|r[sd]quo|raquo|#34);",
+    markers.BLOCK_TAG: rf"|{ESCAPED_BREAK}|{messages.SYNTAX}|{_BLOCK}",
+    markers.CLOSING_TAG: r"</[^<>]*>|\*{2,3}|~~|__",
+    markers.WORD: r"<[^<>]*/>|<img\b.*",
     markers.OPENING_TAG: TAG,
-    markers.DECORATION: r"[\pM\p{So}\p{Sk}\p{Cf}\x{1F000}-\x{1FFFF}]+|&nbsp;",
+    markers.FIELD: UNNUMBERED_FIELD,
+    markers.DECORATION: r"[\pM\p{So}\p{Sk}\p{Cf}\x{1F000}-\x{1FFFF}]+",
 }
-_ALPHANUMERIC = r"[\pL\pN]"
+# Dashes between words are matched only so that no flag starts among them.
+_SPAN = rf"\b--+|{PROTECTED}|\p{{Nd}}+"
+
+
+class Spans(NamedTuple):
+    """Of all rows, in order."""
+
+    marker: tf.Tensor  # [Q] string
+    source: tf.Tensor  # [Q] string, as it stood in the row
+    target: tf.Tensor  # [Q] string, as it goes into the translation
+    shown: tf.Tensor  # [Q] string, what the model may see in its place, if anything
+
+    @classmethod
+    def none(cls) -> "Spans":
+        return cls(*nothing(*[tf.string] * 4))
 
 
 class SpanFinder(tf.Module):
-    def __init__(self, alphabet: frozenset[str], glossary: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        languages: LanguagePair,
+        short_numbers: ShortNumbers,
+        is_target: bool = False,
+        glossary: Mapping[str, str] | None = None,
+    ) -> None:
         super().__init__()
-        self._pattern = span_pattern(alphabet)
-        self._glossary = Glossary(glossary) if glossary else None
+        vocabulary = languages.vocabulary
+        alphabet = vocabulary.target_alphabet if is_target else vocabulary.alphabet
+        self._foreign = ForeignText(alphabet, vocabulary.compounds(is_target))
+        self._short_numbers = short_numbers
+        self._separators = Separators(languages.source, languages.target)
+        self._glossary = Glossary(glossary, alphabet) if glossary else None
 
-    def __call__(self, text: tf.Tensor, use_glossary: bool = True) -> tuple[tf.Tensor, tf.Tensor]:
-        """Rows with a marker for each span, and the spans of all rows in order."""
-        if self._glossary is None or not use_glossary:
-            pieces = strings.split_around(text, self._pattern)
-        else:
-            terms = strings.split(self._glossary.fence(text))
-            rest = strings.fence(terms.values, self._pattern)
-            fenced = tf.where(terms.is_match, strings.CUT + terms.values + strings.CUT, rest)
-            pieces = strings.split(terms.join(fenced, text))
+    def __call__(
+        self, fenced: tf.Tensor, has_messages: tf.Tensor | None = None
+    ) -> tuple[tf.Tensor, Spans]:
+        """Rows with a marker for each span, and the spans. What is fenced is a span already.
 
-        def mask() -> tuple[tf.Tensor, tf.Tensor]:
-            where = places(pieces.is_match)
-            spans = tf.gather(pieces.values, where)
-            kinds = tf.fill(tf.shape(spans), markers.WORD)
-            for marker, pattern in reversed(_KINDS.items()):
-                kinds = tf.where(tf.strings.regex_full_match(spans, pattern), marker, kinds)
-            masked = tf.tensor_scatter_nd_update(pieces.values, column(where), kinds)
-            return pieces.join(masked, text), spans
-
-        has_spans = tf.size(pieces.values) > tf.size(text)
-        return when(has_spans, mask, (text, tf.constant([], tf.string)))
-
-
-def restore_spans(
-    spans: tf.Tensor,
-    sources: tf.Tensor,
-    outputs: tf.Tensor,
-    is_translated: tf.Tensor,
-    moves: tf.Tensor,
-) -> tf.Tensor:
-    """Fill the slots of `outputs`, which has as many in each piece as `sources` has markers.
-
-    `moves` says, for the slots of all translated pieces in order, which of them each one was.
-    """
-    source, output = strings.split_around(sources, SLOT), strings.split_around(outputs, SLOT)
-    where = places(source.is_match)
-    movable = places(tf.gather(is_translated, tf.gather(source.owner, where)))
-    order = tf.tensor_scatter_nd_update(
-        tf.range(tf.size(spans)), column(movable), tf.gather(movable, moves)
-    )
-    # Tags and unnumbered fields take the places that the model chose, but in their own order.
-    is_ordered = tf.strings.regex_full_match(spans, ORDERED)
-    ordered_places = column(places(tf.gather(is_ordered, order)))
-    order = tf.tensor_scatter_nd_update(order, ordered_places, places(is_ordered))
-
-    is_markup = tf.strings.regex_full_match(spans, rf"{TAG}|&.*;|{EMPHASIS}")
-    values = _Spacing(source.values, where, order, tf.gather(is_markup, order)).mend(output)
-    values = tf.tensor_scatter_nd_update(values, column(where), tf.gather(spans, order))
-    return output.join(values, outputs)
-
-
-class _Spacing(NamedTuple):
-    """Makes each span touch its neighbours in the translation as it did in the source."""
-
-    source: tf.Tensor  # [P] string, text alternating with markers
-    where: tf.Tensor  # [Q] int32, the places of the markers
-    order: tf.Tensor  # [Q] int32, the span that goes in each place
-    is_markup: tf.Tensor  # [Q] bool, for each place
-
-    def mend(self, output: Pieces) -> tf.Tensor:
-        replace, matches = tf.strings.regex_replace, tf.strings.regex_full_match
-        origin = tf.gather(self.where, self.order)
-        was_before, was_after = (
-            tf.gather(self.source, origin - 1),
-            tf.gather(self.source, origin + 1),
+        Without `has_messages` the rows are taken literally: no ICU branches, and no glossary.
+        """
+        glossary = None
+        if has_messages is not None:
+            fenced = when(has_messages, lambda: messages.fence_syntax(fenced), fenced)
+            if glossary := self._glossary:
+                fenced = strings.change_unfenced(fenced, glossary.fence)
+        fenced = strings.change_unfenced(fenced, lambda text: strings.fence(text, _SPAN))
+        fenced = strings.change_unfenced(fenced, self._foreign.fence)
+        pieces = strings.split(fenced)
+        has_spans = tf.size(pieces.values) > tf.size(fenced)
+        return when(
+            has_spans, lambda: self._mask(pieces, fenced, bool(glossary)), (fenced, Spans.none())
         )
 
-        after = tf.gather(output.values, self.where + 1)
-        touched = matches(was_after, rf"(?s){_ALPHANUMERIC}.*")
-        first_words = [
-            replace(text, rf"(?s)^ *({_ALPHANUMERIC}*).*", r"\1") for text in (after, was_after)
-        ]
-        joins = touched & (self.is_markup | (first_words[0] == first_words[1]))  # <b>new, 500mg
-        after = tf.where(
-            joins, replace(after, "^ +", ""), replace(after, f"^{_ALPHANUMERIC}", r" \0")
-        )
-        values = tf.tensor_scatter_nd_update(output.values, column(self.where + 1), after)
+    def _mask(self, pieces: Pieces, like: tf.Tensor, has_terms: bool) -> tuple[tf.Tensor, Spans]:
+        where = places(pieces.is_match)
+        before, text, after = (tf.gather(pieces.values, where + step) for step in (-1, 0, 1))
+        starts_row = tf.gather(pieces.place, where) == 1
+        marker = tf.fill(tf.shape(text), markers.WORD)
+        for kind, pattern in reversed(_KINDS.items()):
+            marker = tf.where(strings.matches(text, pattern), kind, marker)
+        is_line_feed = (text == _LINE_FEED) & ~strings.matches(after, r" \PL*\p{Ll}.*|\).*")
+        marker = tf.where(is_line_feed, markers.BLOCK_TAG, marker)
+        target = self._separators(text, before, after, line_numbers(before, starts_row))
+        spans = Spans(marker, text, target, tf.fill(tf.shape(text), ""))
+        if has_terms:
+            is_term, *forms = forms_of(text)
+            spans = Spans(*map(tf.where, [is_term] * 4, (markers.TERM, *forms), spans))
 
-        before = tf.gather(values, self.where - 1)
-        touched = matches(was_before, rf"(?s).*{_ALPHANUMERIC}")
-        joined = tf.where(self.is_markup, replace(before, " +$", ""), before)
-        before = tf.where(touched, joined, replace(before, f"{_ALPHANUMERIC}$", r"\0 "))
-
-        # Between two spans with no word in between, the source's own punctuation is right.
-        follows_span = tf.gather(output.place, self.where) > 1
-        is_bare = follows_span & ~strings.contains(before, _ALPHANUMERIC)
-        were_neighbours = self.order == tf.roll(self.order, 1, 0) + 1
-        keeps_gap = is_bare & were_neighbours & ~strings.contains(was_before, _ALPHANUMERIC)
-        beside_markup = self.is_markup | tf.roll(self.is_markup, 1, 0)
-        before = tf.where(follows_span & (before == "") & ~beside_markup, " ", before)
-        before = tf.where(keeps_gap, was_before, before)
-        return tf.tensor_scatter_nd_update(values, column(self.where - 1), before)
+        stays = self._short_numbers.are_shown(text, before, starts_row)
+        stays |= strings.matches(text, "--+")
+        masked = put(pieces.values, where, tf.where(stays, text, spans.marker))
+        return pieces.join(masked, like), take(spans, places(~stays))

@@ -4,12 +4,16 @@ Core TensorFlow cannot split at a pattern, so matches are fenced with a byte tha
 never holds, and the text is split at that byte. Patterns are RE2, which runs in linear time.
 """
 
+import itertools
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import tensorflow as tf
 
 CUT = b"\xff"
+# A rewrite for a pattern of two groups, which fences the second.
+FENCE_SECOND = rb"\1" + CUT + rb"\2" + CUT
+_NEVER = r"[^\x00-\x{10FFFF}]"
 
 
 class Pieces(NamedTuple):
@@ -49,6 +53,13 @@ def change_fenced(fenced: tf.Tensor, change: Callable[[tf.Tensor], tf.Tensor]) -
     return pieces.join(tf.where(pieces.is_match, change(pieces.values), pieces.values), fenced)
 
 
+def change_unfenced(fenced: tf.Tensor, change: Callable[[tf.Tensor], tf.Tensor]) -> tf.Tensor:
+    """The strings with their fences, and with `change` applied to what lies outside them."""
+    pieces = split(fenced)
+    changed = change(tf.where(pieces.is_match, "", pieces.values))
+    return pieces.join(tf.where(pieces.is_match, CUT + pieces.values + CUT, changed), fenced)
+
+
 def join_groups(
     values: tf.Tensor, group: tf.Tensor, count: tf.Tensor, separator: bytes | str = ""
 ) -> tf.Tensor:
@@ -57,6 +68,30 @@ def join_groups(
     )
     joined.set_shape([None])
     return joined
+
+
+def matches(text: tf.Tensor, pattern: str) -> tf.Tensor:
+    return tf.strings.regex_full_match(text, f"(?s){pattern}")
+
+
+def without(text: tf.Tensor, pattern: str) -> tf.Tensor:
+    return tf.strings.regex_replace(text, pattern, "")
+
+
+def length(text: tf.Tensor) -> tf.Tensor:
+    """In code points."""
+    return tf.strings.length(text, "UTF8_CHAR")
+
+
+def code_points(text: tf.Tensor) -> tf.Tensor:
+    """Of all the strings, laid end to end."""
+    decoded = tf.raw_ops.UnicodeDecode(input=text, input_encoding="UTF-8")
+    return decoded.char_values
+
+
+def from_code_points(codes: tf.Tensor, edges: tf.Tensor) -> tf.Tensor:
+    """A string from each edge to the next. The first edge is 0, and the last is the size."""
+    return tf.raw_ops.UnicodeEncode(input_values=codes, input_splits=edges, output_encoding="UTF-8")
 
 
 def contains(text: tf.Tensor, pattern: str) -> tf.Tensor:
@@ -79,6 +114,20 @@ def upper(text: tf.Tensor) -> tf.Tensor:
 def literal(characters: Iterable[str]) -> str:
     """Characters written so that RE2 reads each as itself, also inside a class."""
     return "".join(rf"\x{{{ord(character):X}}}" for character in characters)
+
+
+def one_of(words: Iterable[str]) -> str:
+    """A pattern for any of these words, the longest first. With no words it matches nothing."""
+    patterns = [literal(word) for word in sorted(words, key=lambda word: (-len(word), word))]
+    return f"(?:{'|'.join(patterns) or _NEVER})"
+
+
+def character_class(characters: Iterable[str]) -> str:
+    """The inside of a class. Ranges keep an alphabet of thousands short."""
+    codes = sorted(set(map(ord, characters)))
+    runs = itertools.groupby(enumerate(codes), lambda entry: entry[1] - entry[0])
+    ranges = ([chr(code) for _, code in run] for _, run in runs)
+    return "".join(f"{literal(run[0])}-{literal(run[-1])}" for run in ranges)
 
 
 def lookup_table(

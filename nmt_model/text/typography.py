@@ -12,13 +12,9 @@ SPACE = r"\s\v\p{Z}\x{85}"
 INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 SLOT = f"[{SLOT_PIECES[0]}-{SLOT_PIECES[-1]}]"
 _PLAIN_FORMS = {"‘’‚‛ʼ´": "'", "“”„‟": '"', "…": "...", "‐‑": "-", INVISIBLE: ""}
-_COMBINING = r"\pM\x{1161}-\x{11FF}"  # accents, and Hangul vowels and finals
-
-
-def readable_characters(alphabet: frozenset[str]) -> frozenset[str]:
-    """The alphabet, and every character that `Typography` turns into it."""
-    decomposed = unicodedata.normalize("NFD", "".join(alphabet))
-    return alphabet | set(decomposed) | set("".join(_PLAIN_FORMS))
+TYPED_FORMS = {typed: plain for group, plain in _PLAIN_FORMS.items() for typed in group}
+# Accents, the voicing marks of kana, and Hangul vowels and finals.
+COMBINING = r"\x{300}-\x{36F}\x{3099}\x{309A}\x{1161}-\x{11FF}"
 
 
 def tidy_spaces(text: tf.Tensor) -> tf.Tensor:
@@ -32,8 +28,8 @@ class Typography(tf.Module):
 
     def __init__(self, alphabet: frozenset[str]) -> None:
         super().__init__()
-        forms = {typed: plain for group, plain in _PLAIN_FORMS.items() for typed in group}
-        self._pattern = f"[{strings.literal(forms)}]|[^{_COMBINING}][{_COMBINING}]+"
+        forms = dict(TYPED_FORMS)
+        self._pattern = rf"[{strings.literal(forms)}]|[^\pM{COMBINING}][\pM{COMBINING}]+"
         for character in sorted(alphabet):
             if (decomposed := unicodedata.normalize("NFD", character)) != character:
                 forms[decomposed] = character

@@ -3,17 +3,23 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
-from nmt_model.runtime.graphs import column, when
+from nmt_model.runtime.graphs import column, take, when
 from nmt_model.search.greedy import forced_log_probabilities
 from nmt_model.search.interface import Found, Problem
 from nmt_model.text import strings
-from nmt_model.text.parts import is_slot
+from nmt_model.text.arrays import ints
+from nmt_model.text.documents import Parts
+from nmt_model.text.parts import DIGIT, Debts, Runs
+from nmt_model.text.words import letter_counts
 from nmt_model.tokenization.tokenizer import Tokenizer
-from nmt_model.tokenization.vocabulary import EOS
+from nmt_model.tokenization.vocabulary import EOS, FIRST_SLOT, PAD, WORD_START, Vocabulary
+from nmt_model.translation.attention import decoder_inputs, links_from
 from nmt_model.translation.rules import with_rules
 from nmt_model.translation.runner import Runner
+from nmt_model.translation.shortlist import Columns
 
 _CAP_FACTOR, _CAP_EXTRA = 2, 10
 
@@ -22,12 +28,26 @@ class Candidates(NamedTuple):
     """Translations of P parts, best first."""
 
     text: tf.Tensor  # [P, N] string, with slots
+    links: tf.Tensor  # [P, N] string, packed; see `text.alignment`
     scores: tf.Tensor  # [P, N] float32
     is_truncated: tf.Tensor  # [P, N] bool
 
     @classmethod
     def none(cls, count: int) -> "Candidates":
-        return cls(*(tf.zeros([0, count], kind) for kind in (tf.string, tf.float32, tf.bool)))
+        kinds = (tf.string, tf.string, tf.float32, tf.bool)
+        return cls(*(tf.zeros([0, count], kind) for kind in kinds))
+
+
+class Sources(NamedTuple):
+    """All that a chunk needs to know of a request's parts."""
+
+    runs: Runs
+    debts: Debts
+    needs_links: tf.Tensor
+
+    @classmethod
+    def of(cls, parts: Parts) -> "Sources":
+        return cls(parts.runs, parts.debts, parts.needs_links)
 
 
 def length_cap(source_tokens: Any) -> Any:
@@ -35,10 +55,26 @@ def length_cap(source_tokens: Any) -> Any:
     return _CAP_FACTOR * source_tokens + _CAP_EXTRA
 
 
+def _twins(vocabulary: Vocabulary) -> np.ndarray | None:
+    """For each slot and number, the piece that an imported model writes where no space precedes."""
+    if not vocabulary.stand_ins:
+        return None
+    twins, writable = np.arange(len(vocabulary), dtype=np.int32), vocabulary.writable()
+    numbers = np.flatnonzero(writable & vocabulary.matching(DIGIT))
+    ids = {vocabulary.pieces[number]: number for number in numbers}
+    twins[numbers] = [ids.get(vocabulary.pieces[n].removeprefix(WORD_START), n) for n in numbers]
+    for slot, stand_ins in enumerate(vocabulary.stand_ins, FIRST_SLOT):
+        twins[slot] = stand_ins[-1] if stand_ins and stand_ins[-1] in numbers else slot
+    return twins
+
+
 class ChunkDecoder:
     def __init__(self, runner: Runner, tokenizer: Tokenizer, prefix: str) -> None:
         self._runner, self._tokenizer = runner, tokenizer
         self._prefix = tokenizer.prefix_ids(prefix)
+        # A shortlist might hold a number without its twin.
+        self._twins = None if runner.shortlist.has_table else _twins(tokenizer.vocabulary)
+        self._has_letter = tokenizer.vocabulary.matching(r"\p{L}")
 
     def _prefixed(self, sources: tf.Tensor) -> tf.Tensor:
         """Only the network sees the prefix: it counts for no cap, copy or alignment."""
@@ -49,24 +85,27 @@ class ChunkDecoder:
 
     def translate(
         self,
-        sources: tf.Tensor,
+        parts: Sources,
+        chosen: tf.Tensor,
         search: Callable[[Problem], Found],
         max_lengths: tf.Tensor | None = None,
     ) -> Candidates:
-        """Padded ids [B, S]. A maximum length of 0 leaves a sentence its own cap."""
-        slot_counts = tf.reduce_sum(tf.cast(is_slot(sources), tf.int32), axis=1)
+        """A maximum length of 0 leaves a sentence its own cap."""
+        sources, debts = parts.runs.padded(chosen), take(parts.debts, chosen)
         caps = length_cap(tf.reduce_sum(tf.sign(sources), axis=1))
         caps = tf.minimum(caps, self._runner.config.max_output_length)
         if max_lengths is not None:
-            asked = tf.minimum(caps, tf.maximum(max_lengths, slot_counts))
-            caps = tf.where(max_lengths > 0, asked, caps)
+            needed = tf.reduce_sum(ints(debts.ids != PAD), axis=1)
+            caps = tf.where(
+                max_lengths > 0, tf.minimum(caps, tf.maximum(max_lengths, needed)), caps
+            )
         columns = self._runner.shortlist.for_sources(sources)
         problem = self._runner.problem(self._prefixed(sources), columns, caps)
-        found = search(with_rules(problem, slot_counts))
+        found = search(self._ruled(problem, debts, columns))
+        targets = columns.as_ids(found.tokens)
 
-        text = self._tokenizer.detokenize(columns.as_ids(found.tokens))
-        has_letter = tf.gather(self._tokenizer.vocabulary.matching(r"\p{L}"), sources)
-        is_wordless = ~tf.reduce_any(has_letter, axis=1, keepdims=True)
+        text = self._tokenizer.detokenize(targets)
+        is_wordless = ~tf.reduce_any(tf.gather(self._has_letter, sources), axis=1, keepdims=True)
         # Where there is nothing to translate, or the model said nothing, the source stands.
         is_copied = is_wordless | ~strings.contains(text, r"[\pL\pN]")
         text = when(
@@ -74,8 +113,26 @@ class ChunkDecoder:
             lambda: tf.where(is_copied, column(self._tokenizer.detokenize(sources)), text),
             text,
         )
+        links = when(
+            tf.reduce_any(tf.gather(parts.needs_links, chosen)),
+            lambda: self._links(problem, sources, targets),
+            tf.fill(tf.shape(text), ""),
+        )
         has_ended = tf.reduce_any(found.tokens == EOS, axis=2)
-        return Candidates(text, found.scores, ~has_ended & ~is_wordless)
+        return Candidates(text, links, found.scores, ~has_ended & ~is_wordless)
+
+    def _ruled(self, problem: Problem, debts: Debts, columns: Columns) -> Problem:
+        twins = None if self._twins is None else tf.gather(self._twins, debts.ids)
+        return with_rules(problem, debts._replace(ids=columns.numbers_of(debts.ids)), twins)
+
+    def _links(self, problem: Problem, sources: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        """Of targets [B, N, T], by one more pass of the decoder."""
+        batch, count, length = tf.unstack(tf.shape(targets), 3)
+        context, sources = take((problem.context, sources), tf.range(batch * count) // count)
+        targets = tf.reshape(targets, [-1, length])
+        layers = self._runner.attention(context, decoder_inputs(targets))
+        links = links_from(layers, sources, targets, letter_counts(self._tokenizer.vocabulary))
+        return tf.reshape(links, [batch, count])
 
     def log_probabilities(self, sources: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         """Of padded targets [B, T], under the whole vocabulary."""

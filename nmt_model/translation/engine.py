@@ -10,15 +10,14 @@ from nmt_model.runtime.graphs import on_one_thread, take
 from nmt_model.search.beam import beam_search
 from nmt_model.search.greedy import greedy_search
 from nmt_model.search.interface import Found, Problem
-from nmt_model.text.documents import Document, DocumentProcessor
+from nmt_model.text.assembly import DocumentWriter, Translations
+from nmt_model.text.documents import Document, DocumentReader
 from nmt_model.translation import contract, requests
-from nmt_model.translation.decoder import Candidates, ChunkDecoder
+from nmt_model.translation.decoder import Candidates, ChunkDecoder, Sources
 from nmt_model.translation.options import EngineOptions
-from nmt_model.translation.pairs import Pairs, align
-from nmt_model.translation.rows import assemble, rank_rows, with_alternatives
+from nmt_model.translation.pairs import Pairs, line_up
+from nmt_model.translation.rows import Outputs, judge, rank_rows, settle, with_alternatives
 from nmt_model.translation.runner import Runner
-
-Outputs = dict[str, tf.Tensor]
 
 # Hypotheses this many nats behind another are given up, unless the engine is exact.
 PRUNING_MARGIN = 1.2
@@ -35,9 +34,8 @@ class Engine(tf.Module):
         self._beam, self._margin = options.beam, None if options.exact else PRUNING_MARGIN
         with tf.device("/CPU:0"):
             tokenizer = languages.vocabulary.tokenizer(options.portable)
-            self._processor = DocumentProcessor(
-                languages, tokenizer, config.max_length, options.glossary
-            )
+            self._reader = DocumentReader(languages, tokenizer, config.max_length, options.glossary)
+        self._writer = DocumentWriter(languages, has_terms=bool(options.glossary))
         prefix = languages.prefixes.text(options.formality)
         self._runner = Runner(model, options)
         self._decoder = ChunkDecoder(self._runner, tokenizer, prefix)
@@ -51,31 +49,50 @@ class Engine(tf.Module):
         )
 
     def beam(self, text: tf.Tensor) -> Outputs:
-        width, alpha = self._beam.beam_width, self._beam.length_penalty
-        search = functools.partial(beam_search, widths=width, alphas=alpha, margin=self._margin)
-        return self._best(text, search, _BEAM_SPREAD)
+        return self._best(text, self._beam_search, _BEAM_SPREAD)
 
-    def _best(self, text: tf.Tensor, search: Callable[[Problem], Found], spread: int) -> Outputs:
-        def read(text: tf.Tensor) -> tuple[Document, tf.Tensor]:
+    def align(self, text: tf.Tensor) -> Outputs:
+        return self._best(text, self._beam_search, _BEAM_SPREAD, with_links=True)
+
+    def _beam_search(self, problem: Problem) -> Found:
+        width, alpha = self._beam.beam_width, self._beam.length_penalty
+        return beam_search(problem, width, alpha, margin=self._margin)
+
+    def _best(
+        self,
+        text: tf.Tensor,
+        search: Callable[[Problem], Found],
+        spread: int,
+        with_links: bool = False,
+    ) -> Outputs:
+        def read(text: tf.Tensor) -> tuple[Document, tf.Tensor, tf.Tensor]:
             rows = tf.reshape(text, [-1])  # the server passes on any shape that it is sent
             status = requests.check_text(rows)
-            return self._processor.take_apart(requests.accepted(rows, status)), status
+            rows = requests.accepted(rows, status)
+            return self._reader.take_apart(rows, with_links), rows, status
 
-        def write(document: Document, status: tf.Tensor, candidates: Candidates) -> Outputs:
+        def write(
+            document: Document, rows: tf.Tensor, status: tf.Tensor, candidates: Candidates
+        ) -> Outputs:
+            candidates, runs = settle(document.parts, candidates)
             best = Candidates(*(tf.reshape(values, [-1]) for values in candidates))
-            rows = assemble(self._processor, document, best, status)
-            return {"translation": rows.text, "score": rows.scores, "status": rows.status}
+            outputs = judge(document.parts, best, status)
+            parts = Translations(best.text, best.links, runs)
+            if not with_links:
+                return {"translation": self._writer.put_together(document, parts, rows), **outputs}
+            text, links = self._writer.with_alignment(document, parts, rows)
+            return {"translation": text, "alignment": links, **outputs}
 
-        document, status = on_one_thread(read)(text)
-        runs, decoder = document.parts.runs, self._decoder
+        document, rows, status = on_one_thread(read)(text)
+        sources = Sources.of(document.parts)
         candidates = self._runner.map_chunks(
-            lambda chosen: decoder.translate(runs.padded(chosen), search),
-            runs.lengths + 1,
+            lambda chosen: self._decoder.translate(sources, chosen, search),
+            sources.runs.lengths + 1,
             Candidates.none(1),
             spread=spread,
-            single=True,
+            single=not with_links,
         )
-        return on_one_thread(write)(document, status, candidates)
+        return on_one_thread(write)(document, rows, status, candidates)
 
     def nbest(
         self,
@@ -89,15 +106,15 @@ class Engine(tf.Module):
             status = requests.first_fault(
                 requests.check_text(rows), requests.check_options(*options)
             )
-            return self._processor.take_apart(requests.accepted(rows, status)), status, options
+            return self._reader.take_apart(requests.accepted(rows, status)), status, options
 
         document, status, options = on_one_thread(read)(
             text, beam_width, length_penalty, max_length
         )
-        runs, decoder = document.parts.runs, self._decoder
+        sources = Sources.of(document.parts)
 
         def translate(chosen: tf.Tensor) -> Candidates:
-            widths, alphas, max_lengths = take(options, tf.gather(document.row, chosen))
+            widths, alphas, max_lengths = take(options, tf.gather(document.parts.row, chosen))
 
             def search(problem: Problem) -> Found:
                 others = beam_search(problem, widths, alphas, contract.NBEST_SIZE)
@@ -107,14 +124,15 @@ class Engine(tf.Module):
                     winner = beam_search(problem, widths, alphas, margin=self._margin)
                 return with_alternatives(winner, others)
 
-            return decoder.translate(runs.padded(chosen), search, max_lengths)
+            return self._decoder.translate(sources, chosen, search, max_lengths)
 
         def write(candidates: Candidates) -> Outputs:
-            return rank_rows(self._processor, document, candidates, status, options[0])
+            return rank_rows(self._writer, document, candidates, status, options[0])
 
         empty = Candidates.none(contract.NBEST_SIZE + 1)
+        lengths = sources.runs.lengths + 1
         return on_one_thread(write)(
-            self._runner.map_chunks(translate, runs.lengths + 1, empty, spread=2 * _BEAM_SPREAD)
+            self._runner.map_chunks(translate, lengths, empty, spread=2 * _BEAM_SPREAD)
         )
 
     def score(self, text: tf.Tensor, translation: tf.Tensor) -> Outputs:
@@ -122,7 +140,7 @@ class Engine(tf.Module):
             sides = _vectors(inputs)
             status = requests.first_fault(*map(requests.check_text, sides))
             sources, targets = (requests.accepted(side, status) for side in sides)
-            return align(self._processor, self._config, sources, targets), status
+            return line_up(self._reader, self._config, sources, targets), status
 
         pairs, status = on_one_thread(read)(text, translation)
         decoder = self._decoder

@@ -1,43 +1,81 @@
-"""A step function that cannot end at once, nor repeat, invent or omit a slot."""
+"""A step function that cannot end at once, nor repeat, invent or omit a slot or a number."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.runtime.graphs import column, when
+from nmt_model.runtime.graphs import column, loop, take
 from nmt_model.search.interface import IMPOSSIBLE, Grid, Problem
-from nmt_model.tokenization.vocabulary import EOS, FIRST_SLOT, FIRST_TEXT, SLOT_COUNT
+from nmt_model.text.parts import DEBT_BITS, Debts
+from nmt_model.tokenization.vocabulary import EOS, PAD
 from nmt_model.translation.shortlist import SLOT_HANDICAP
 
+# In nats. A model may rather write "tres" than "3", and would then have to add the 3 as well.
+_DEBT_BONUS = 1.0
+# Once the cap leaves room for nothing else, this puts all else out of any search's reach.
+_LAST_CHANCE = 4096.0
 
-def with_rules(problem: Problem, slot_counts: tf.Tensor) -> Problem:
-    """Sentence b must place slots 0 to slot_counts[b] - 1, so its cap must leave room for them.
 
-    The step function itself rules the slots out, by their handicap.
+class _Terms(NamedTuple):
+    """What each sentence has to keep to."""
+
+    debts: Debts
+    caps: tf.Tensor  # [B, 1] int32
+    twins: list[tf.Tensor]  # [B, slots] int32, if the model has any
+
+
+def with_rules(problem: Problem, debts: Debts, twins: tf.Tensor | None = None) -> Problem:
+    """Each sentence must write the tokens that it owes, so its cap must leave room for them.
+
+    The step function itself rules all such tokens out, by their handicap. A token's twin is
+    another that the model may write for it.
     """
-    slot_ids = tf.range(FIRST_SLOT, FIRST_TEXT)
-    ruled_steps = tf.where(tf.reduce_any(slot_counts > 0), tf.int32.max, 1)
 
     def step(
         tokens: tf.Tensor, position: tf.Tensor, cache: Any, context: Any, grid: Grid | None
     ) -> tuple[tf.Tensor, Any]:
-        (inner_cache, owed), (inner_context, caps) = cache, context
+        (inner_cache, owed), (inner_context, terms) = cache, context
         logits, inner_cache = problem.step(tokens, position, inner_cache, inner_context, grid)
 
-        def restrict() -> tuple[tf.Tensor, tf.Tensor]:
-            still_owed = owed & tf.not_equal(column(tokens), slot_ids)  # [R, slots]
-            debts = tf.reduce_sum(tf.cast(still_owed, tf.int32), axis=1, keepdims=True)
-            room = (caps if grid is None else tf.gather(caps, grid.sentences)) - position
-            unused, end, slots, words = tf.split(logits, [EOS, 1, SLOT_COUNT, -1], axis=1)
-            # A hypothesis that wants to end places what it owes instead of rambling on.
-            slots = tf.where(still_owed, tf.maximum(slots + SLOT_HANDICAP, end), IMPOSSIBLE)
-            end = tf.where((debts > 0) | (position == 0), IMPOSSIBLE, end)
-            words += tf.where(room <= debts, IMPOSSIBLE, 0.0)
-            return tf.concat([unused, end, slots, words], axis=1), still_owed
+        def restrict(state: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
+            own = terms if grid is None else take(terms, grid.sentences)
+            is_paid = _is_due(owed, own.debts) & tf.equal(own.debts.ids, column(tokens))
+            still_owed = owed - _as_bits(is_paid)
+            return tf.constant(False), _ruled(state[1], position, own, still_owed), still_owed
 
-        logits, owed = when(position < ruled_steps, restrict, (logits, owed))
+        # As `when`, but only the loop holds the logits, so that they can change in place.
+        is_ruled = tf.reduce_max(owed) >= tf.minimum(position, 1)
+        _, logits, owed = loop(lambda state: state[0], restrict, (is_ruled, logits, owed))
         return logits, (inner_cache, owed)
 
-    owed = tf.range(SLOT_COUNT) < column(slot_counts)
-    context = (problem.context, column(problem.caps))
-    return problem._replace(step=step, cache=(problem.cache, owed), context=context)
+    terms = _Terms(debts, column(problem.caps), [] if twins is None else [twins])
+    cache = (problem.cache, _as_bits(debts.ids != PAD))
+    return problem._replace(step=step, cache=cache, context=(problem.context, terms))
+
+
+def _as_bits(mask: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.where(mask, DEBT_BITS, 0), axis=1, keepdims=True)
+
+
+def _is_due(owed: tf.Tensor, debts: Debts) -> tf.Tensor:
+    return tf.equal(tf.bitwise.bitwise_and(owed, debts.turns), DEBT_BITS)
+
+
+def _ruled(logits: tf.Tensor, position: tf.Tensor, terms: _Terms, owed: tf.Tensor) -> tf.Tensor:
+    """Touches only a few logits of each row [R, C]."""
+    shape = tf.shape(logits)
+    flat, rows = tf.reshape(logits, [-1]), column(tf.range(0, tf.size(logits), shape[1]))
+    cells, end_cells = rows + terms.debts.ids, rows + EOS
+    own, end = tf.gather(flat, cells), tf.gather(flat, end_cells)
+    wanted = own
+    for twins in terms.twins:
+        wanted = tf.maximum(wanted, tf.gather(flat, rows + twins))
+    # A hypothesis that wants to end places what it owes instead of rambling on.
+    wanted = tf.maximum(wanted + (SLOT_HANDICAP + _DEBT_BONUS), end)
+    count = tf.cast(tf.raw_ops.PopulationCount(x=owed), tf.int32)
+    wanted += tf.where(terms.caps - position <= count, _LAST_CHANCE, 0.0)
+    gains = tf.where(_is_due(owed, terms.debts), wanted - own, 0.0)
+    may_end = (owed == 0) & (position > 0)
+    gains = tf.concat([gains, tf.where(may_end, 0.0, IMPOSSIBLE)], axis=1)
+    cells = tf.expand_dims(tf.concat([cells, end_cells], axis=1), 2)
+    return tf.reshape(tf.tensor_scatter_nd_add(flat, cells, gains), shape)

@@ -9,11 +9,12 @@ from nmt_model.data.shortlists import FREQUENT_ROWS
 from nmt_model.runtime.graphs import places
 from nmt_model.search.interface import IMPOSSIBLE
 from nmt_model.search.ranking import BLOCK
+from nmt_model.text.parts import DIGIT
 from nmt_model.tokenization.vocabulary import EOS, FIRST_SLOT, FIRST_TEXT, PAD, Vocabulary
 from nmt_model.translation.fast.store import WeightStore
 
-# Every slot's logit is this much too low, which rules it out at no cost. The rules of a search
-# add it back for the slots that a sentence holds.
+# The logit of every slot, and of every piece with a digit, is this much too low, which rules it
+# out at no cost. The rules of a search add it back for those that a sentence holds.
 SLOT_HANDICAP = 512.0
 
 
@@ -54,6 +55,7 @@ class Shortlist:
             always = np.isin(np.arange(self._size), [EOS, *table[:FREQUENT_ROWS].flat])
         self._off_list = np.where(always, 0, IMPOSSIBLE).astype(np.float32)
         self._off_list[FIRST_SLOT:FIRST_TEXT] = -SLOT_HANDICAP
+        self._on_list = np.where(vocabulary.matching(DIGIT), -SLOT_HANDICAP, 0).astype(np.float32)
 
     def _for_all(self, ban: np.ndarray) -> Columns:
         return Columns(ban=np.pad(ban, (0, -len(ban) % BLOCK), constant_values=IMPOSSIBLE))
@@ -65,7 +67,7 @@ class Shortlist:
     def for_sources(self, sources: tf.Tensor) -> Columns:
         """A sentence's list depends on its own ids [B, S] alone, never on its neighbours."""
         if not self.has_table:
-            return self._for_all(self._off_list[: self.written])
+            return self._for_all((self._off_list + self._on_list)[: self.written])
         # A piece may be copied, which is how names get through. A byte or a tag may not.
         is_copyable = (sources >= self._first_learned) & (sources <= self._last_writable)
         # The last slot's row is empty.
@@ -84,7 +86,8 @@ class Shortlist:
         ids = tf.pad(ids, [[0, -tf.size(ids) % BLOCK]], constant_values=PAD)
         columns = tf.gather(tf.cumsum(tf.cast(is_pooled, tf.int32), exclusive=True), wanted)
         off_list = tf.gather(self._off_list, ids)
-        return Columns(ids, (1 - _holds(columns, tf.size(ids))) * off_list)
+        bias = (1 - _holds(columns, tf.size(ids))) * off_list
+        return Columns(ids, bias + tf.gather(self._on_list, ids))
 
 
 def _holds(rows: tf.Tensor, size: tf.Tensor | int) -> tf.Tensor:

@@ -1,0 +1,214 @@
+"""Taking inline markup and wrapping out of rows, so that they are translated as plain text."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from nmt_model.runtime.graphs import places, take, when
+from nmt_model.text import entities, strings
+from nmt_model.text import span_patterns as patterns
+from nmt_model.text.arrays import (
+    combined,
+    following,
+    indices,
+    ints,
+    nothing,
+    occurrence,
+    previous,
+    put,
+    rising_order,
+    tally,
+)
+from nmt_model.text.edits import Edits, starts_of
+from nmt_model.text.language_data import UNSPACED
+from nmt_model.text.spans import BLOCK_ELEMENTS
+from nmt_model.text.strings import CUT, matches, without
+from nmt_model.text.wrapped_lines import soft_breaks
+
+# A mark opens or closes a pair, stands before or after a word, or is a line break for a space.
+CLOSING, AFTER_WORD, BREAK, BEFORE_WORD, OPENING = range(5)
+# A row holds no markup unless it holds this.
+CUE = r"[<*_~\[&\\`\n]"
+
+_UNSEEN = (
+    rf"{patterns.COMMENT}|<wbr ?/?>|<sup>\[?\d+\]?</sup>|\[\^\w+\]|\{{\\[^{{}}]*\}}"
+    + "".join(rf"|<{name}(?:\s[^<>]*)?></{name}>" for name in ("a", "b", "i", "span"))
+)
+_EMPHASIS = r"\*{1,3}|_{1,3}|~~"
+_LINK_END = rf"{patterns.LINK_TARGET}|\]\[(?:[a-zA-Z][^\[\]\n]*)?\]"
+_LINE_BREAKS = r"(?:[ \t]*\r?\n[ \t>]*)+"
+_TOKEN = "|".join(
+    [
+        *(patterns.MENTION, patterns.ICU_START, patterns.ICU_NEXT, _UNSEEN),
+        *(entities.MISTYPED_APOSTROPHE, patterns.LITERAL, r"\\[[:punct:]]", patterns.TAG),
+        *(patterns.ENTITY, _EMPHASIS, _LINK_END, r"!?\[|&&|[-=]>|[\]<>&]", _LINE_BREAKS),
+    ]
+)
+_NOT_TRANSLATED = (
+    r"(?i)<(?:(?:bpt|ept|it|math|ph|samp|svg|tt|var|xliff:g)\b[^-].*|.*\s(?:translate=.?no"
+    r"""|translatable=.?false|mtype=.?protected|class=(?:["'][^"']*)?notranslate)\b.*)"""
+)
+_NOT_INLINE = rf"(?i)</?(?:{BLOCK_ELEMENTS}|code|kbd)[\s/>].*"
+_SPACED = rf"(?:[^\PL{UNSPACED}]|\pN)"
+_LONGEST_MENU_ITEM = 80
+
+
+class Marks(NamedTuple):
+    """What was taken out of all rows, in order."""
+
+    text: tf.Tensor  # [K] string
+    place: tf.Tensor  # [K] int32, in the plain text; see `edits`
+    kind: tf.Tensor  # [K] int32
+    partner: tf.Tensor  # [K] int32, the other mark of its pair, or itself
+    row: tf.Tensor  # [K] int32
+
+
+class Markup(NamedTuple):
+    marks: Marks
+    escapes: tf.Tensor  # as from `entities.escapes_of`, or empty if no row has any
+    edits: Edits  # from the plain text back to the rows
+
+    @classmethod
+    def none(cls) -> "Markup":
+        text, *numbers = nothing(tf.string, *[tf.int32] * 4)
+        return cls(Marks(text, *numbers), text, Edits(*numbers[:3]))
+
+
+class _Tokens(NamedTuple):
+    """Everything that may be markup, with what touches it: text, or else the next token."""
+
+    text: tf.Tensor
+    row: tf.Tensor
+    left: tf.Tensor
+    right: tf.Tensor
+
+
+def partners(keys: tf.Tensor, steps: tf.Tensor) -> tf.Tensor:
+    """For openings (step 1) and closings (-1), the other end with that key, or else itself."""
+    kinds = tf.where(steps == 0, -1, tf.unique(keys).idx)
+    order = rising_order(kinds)
+    kinds, steps = take((kinds, steps), order)
+    levels = combined(kinds, tf.cumsum(steps) - tf.maximum(steps, 0))
+    by_level = rising_order(levels)
+    order, levels, steps = take((order, levels, steps), by_level)
+    opens = (steps > following(steps, 1) + 1) & (levels == following(levels, 0))
+    found = tf.where(opens, tf.roll(order, -1, 0), order)
+    found = tf.where(previous(opens, False), tf.roll(order, 1, 0), found)
+    return tf.gather(found, tf.math.invert_permutation(order))
+
+
+class MarkupFinder(tf.Module):
+    def __init__(self, language: str) -> None:
+        super().__init__()
+        self._language, self._entities = language, entities.Entities()
+
+    def __call__(self, rows: tf.Tensor) -> tuple[tf.Tensor, Markup]:
+        """The plain rows, with a fence around what is not to be translated, and their markup."""
+        has_cue = tf.reduce_any(strings.contains(rows, CUE))
+        return when(has_cue, lambda: self._take_out(rows), (rows, Markup.none()))
+
+    def _take_out(self, rows: tf.Tensor) -> tuple[tf.Tensor, Markup]:
+        pieces = strings.split_around(rows, _TOKEN)
+        where = places(pieces.is_match)
+        before, text, after = (tf.gather(pieces.values, where + step) for step in (-1, 0, 1))
+        row, is_first = ints(tf.gather(pieces.owner, where)), tf.gather(pieces.place, where) == 1
+        tokens = _Tokens(
+            text,
+            row,
+            tf.where((before == "") & ~is_first, previous(text, ""), before),
+            tf.where((after == "") & ~following(is_first, True), following(text, ""), after),
+        )
+        line_feeds = tf.strings.length(without(text, "[^\n]+"))
+        partner = _pair_up(tokens, tf.cumsum(ints(line_feeds > 1)))
+        steps = tf.sign(partner - indices(partner))
+        first, last = (
+            tf.gather(text, end(partner, indices(text))) for end in (tf.minimum, tf.maximum)
+        )
+
+        kept_steps = tf.where(matches(first, _NOT_TRANSLATED), steps, 0)
+        depth = tf.cumsum(kept_steps)
+        is_free = (depth == 0) & (kept_steps == 0)
+        is_pair = is_free & (steps != 0) & (last != "]") & ~matches(first, _NOT_INLINE)
+        # Pairs that cross are no markup that we could put back.
+        is_pair &= partners(row, tf.where(is_pair, steps, 0)) == partner
+        is_break = (line_feeds == 1) & matches(text, _LINE_BREAKS)
+        is_break &= tf.gather(self._soft_breaks(rows), tf.cumsum(line_feeds))
+        is_unseen = matches(text, _UNSEEN)
+        leads = is_unseen & matches(tokens.left, r"|.*\s") & matches(tokens.right, r"\S.*")
+        leads |= (steps == 0) & _is_mnemonic(tokens, rows)
+        is_mark = is_pair | (is_free & (is_break | is_unseen | leads))
+
+        characters = tf.where(is_free & ~is_mark, self._entities.read(text), "")
+        plain = tf.where(characters == "", text, characters)
+        plain = tf.where(is_mark, tf.where(is_break, " ", ""), plain)
+        lengths = strings.length(put(pieces.values, where, plain))
+        starts, lengths = take((starts_of(lengths, pieces.owner), lengths), where)
+
+        # Two elements that touch, as the links of a menu do, hold no single word.
+        follows_pair = previous(is_pair & (steps < 0), False) & (before == "") & is_pair
+        parts = follows_pair & (steps > 0) & matches(after, r"\p{Lu}\p{Ll}.*|\p{Lu} .*")
+        parts &= matches(previous(before, ""), r".*\S")
+        plain = tf.where(is_free, tf.strings.regex_replace(plain, _MENTIONED, _FENCED), plain)
+        fences = [(depth == 1) & (kept_steps > 0) | parts, (depth == 0) & (kept_steps < 0) | parts]
+        opening, closing = (tf.where(mask, CUT, b"") for mask in fences)
+
+        kind = tf.where(is_break, BREAK, tf.where(leads, BEFORE_WORD, AFTER_WORD))
+        kind = tf.where(is_pair, tf.where(steps > 0, OPENING, CLOSING), kind)
+        numbers = tf.cumsum(ints(is_mark), exclusive=True)
+        partner = tf.where(is_pair, tf.gather(numbers, partner), numbers)
+        escapes = entities.escapes_of(tf.where(is_free, text, ""), characters, row, tf.size(rows))
+        markup = Markup(
+            take(Marks(text, starts, kind, partner, row), places(is_mark)),
+            escapes,
+            Edits(starts, starts + lengths, strings.length(text) - lengths),
+        )
+        return pieces.join(put(pieces.values, where, opening + plain + closing), rows), markup
+
+    def _soft_breaks(self, rows: tf.Tensor) -> tf.Tensor:
+        """By the number of line feeds so far, whether the last was soft."""
+        return when(
+            tf.reduce_any(strings.contains(rows, r"\n")),
+            lambda: tf.concat([[False], soft_breaks(rows, self._language)], 0),
+            tf.constant([False]),
+        )
+
+
+_MENTIONED, _FENCED = r"^(<\w+>)([ ,.][ a-z]*)$", CUT + rb"\1" + CUT + rb"\2"
+
+
+def _pair_up(tokens: _Tokens, paragraph: tf.Tensor) -> tf.Tensor:
+    """Tags pair by their name, and the signs of Markdown within their paragraph."""
+    text, left, right = tokens.text, tokens.left, tokens.right
+    is_tag = matches(text, patterns.TAG) & ~matches(text, r".*/>")
+    is_end = matches(text, rf"</.*|{_LINK_END}|\]") | ((text == ">") & matches(left, r".*\S"))
+    follows_word, leads_word = matches(left, f".*{_SPACED}"), matches(right, f"{_SPACED}.*")
+    is_start = ~follows_word & (matches(text, r"!?\[") | ((text == "<") & leads_word))
+    names = tf.strings.regex_replace(text, r"(?s)^</?([\w:.-]+).*", r"\1")
+    signs = tf.strings.regex_replace(text, r"(?s)^(?:!?\[|\].*)$", "[")
+    signs = tf.strings.as_string(paragraph) + tf.where(text == ">", "<", signs)
+    keys = tf.strings.as_string(tokens.row) + tf.where(
+        is_tag, "<" + strings.lower(names), " " + signs
+    )
+
+    is_emphasis = matches(text, _EMPHASIS)
+    is_inner = (text == "**") & ~matches(left, r".*\d")  # as in un**believ**able
+    can_open = is_emphasis & matches(right, r"\S.*") & (~follows_word | is_inner)
+    can_close = is_emphasis & matches(left, r".*\S") & (~leads_word | is_inner)
+    is_even = occurrence(tf.where(can_open | can_close, keys, "")) % 2 == 0
+    opens = is_start | (is_tag & ~is_end) | (can_open & (~can_close | is_even))
+    return partners(keys, tf.where(opens, 1, -ints(is_end | can_close)))
+
+
+def _is_mnemonic(tokens: _Tokens, rows: tf.Tensor) -> tf.Tensor:
+    """The one sign before a menu item's key: &Open, E&xit or _Open, but not R&D."""
+    is_sign = matches(tokens.text, "&|&amp;")
+    signs = tally(tf.where(is_sign, tokens.row, -1), tf.size(rows))
+    is_item = (strings.length(rows) <= _LONGEST_MENU_ITEM) & ~strings.contains(rows, r"\n")
+    is_short = matches(rows, r"[^ ]*(?: [^ ]*){0,4}")
+    is_item, is_short, signs = take((is_item, is_short, signs), tokens.row)
+    starts_word = ~matches(tokens.left, r".*\pL") & matches(tokens.right, r"\pL.*")
+    is_key = (
+        is_sign & (signs == 1) & (starts_word | (is_short & matches(tokens.right, r"\p{Ll}.*")))
+    )
+    is_key |= (tokens.text == "_") & (tokens.left == "") & matches(tokens.right, r"[A-Z][a-z].*")
+    return is_item & is_key

@@ -1,0 +1,67 @@
+"""Telling the line breaks that only wrap a paragraph from those that end something."""
+
+import tensorflow as tf
+
+from nmt_model.runtime.graphs import places
+from nmt_model.text import strings
+from nmt_model.text.arrays import any_in, following, ints, previous, tally
+from nmt_model.text.language_data import word_list
+from nmt_model.text.sentences import STOPS, WIDE_STOPS
+from nmt_model.text.strings import matches, without
+
+_NARROWEST, _WIDEST = 30, 132
+# Lines of verse end in commas too, but are shorter than this.
+_WIDER_THAN_VERSE = 60
+_ITEM = r"(?:[-*+•·–—]|\(?(?:\d{1,3}|[a-z])[.)]|\[[ xX]\])\s"
+_WHOLE_LINE = r"#{1,6} .*|\|.*|.*(?:\t|   ).*|(?:```|~~~).*"
+_STOP = rf"[{STOPS}{WIDE_STOPS}](?:[\"'’”»)\]*_]|</\w+>)*"
+_OPENING = r"(?:[\"'“‘(\[*_]|<[^<>]*>)*"
+
+
+def soft_breaks(rows: tf.Tensor, language: str) -> tf.Tensor:
+    """For each line feed of all rows, whether its paragraph goes on.
+
+    The next word must not have fitted on the line, and the lines must read as running prose.
+    """
+    lines = strings.split(rows, "\n")
+    raw = without(lines.values, r"\r$")
+    body = tf.strings.strip(without(raw, r"^[ \t>]+"))
+    has_next = following(lines.place, 0) > 0
+    is_text = strings.contains(body, r"[^\s[:punct:]\d]") & ~matches(body, _WHOLE_LINE)
+    quotes = without(raw, r"[ \t]+|[^ \t>].*")
+    goes_on = has_next & is_text & following(is_text & ~matches(body, f"{_ITEM}.*"), False)
+    goes_on &= (quotes == following(quotes, "")) & ~matches(raw, r".*(?:  |\\)")
+
+    # One long address may stick out of a paragraph.
+    widths = strings.length(without(raw, r" +$"))
+    block = _runs(goes_on)
+    counted = tf.where(strings.contains(body, " "), widths, 0)
+    width = tf.gather(tf.math.segment_max(counted, block), block)
+    next_word = following(strings.length(without(body, " .*")), 0)
+    # Some editors even out their lines, and so break a little early.
+    goes_on &= widths + 1 + next_word > width - width // 8
+    goes_on &= (width >= _NARROWEST) & (width <= _WIDEST)
+
+    chain = _runs(goes_on)
+
+    def in_chain(mask: tf.Tensor) -> tf.Tensor:
+        return tf.gather(any_in(mask, chain, tf.size(chain)), chain)
+
+    starts_small = matches(body, rf"{_OPENING}\p{{Ll}}.*")
+    has_stop = matches(body, rf".*(?:{_STOP}|:)")
+    dangles = matches(body, rf".* {strings.one_of(word_list(language, 'connectives'))}")
+    is_unfinished = matches(body, rf".*(?:,|{_STOP} .*\p{{Ll}})") & (width >= _WIDER_THAN_VERSE)
+    runs_on = following(starts_small | matches(body, r"(?:I\b|[$€£]?\d).*"), False)
+    is_cut = goes_on & ~has_stop & (runs_on | dangles | is_unfinished)
+    signs = (
+        in_chain(~previous(goes_on, False) & ~starts_small),
+        in_chain(~goes_on & has_stop),
+        in_chain(goes_on & dangles) | (tf.gather(tally(chain, tf.size(chain)), chain) > 2),
+    )
+    is_soft = goes_on & in_chain(is_cut) & (tf.reduce_sum(ints(tf.stack(signs)), axis=0) >= 2)
+    return tf.gather(is_soft, places(has_next))
+
+
+def _runs(goes_on: tf.Tensor) -> tf.Tensor:
+    """A number that each line shares with the next if it goes on."""
+    return tf.cumsum(ints(~goes_on), exclusive=True)
