@@ -12,9 +12,10 @@ from nmt_serving.formats.xml_tree import Element
 
 # Word splits a run wherever these differ, though nothing shows.
 _INVISIBLE_PROPERTIES = re.compile(
-    r"<[\w:]*(?:lang|noProof)\b[^>]*/>| [\w:]*hint=\"\w+\"|>\s+(?=<)"
+    r"<[\w:]*(?:lang|noProof|bCs|iCs|szCs)\b[^>]*/>| [\w:]*hint=\"\w+\"|>\s+(?=<)"
 )
 _EMPTY_PROPERTIES = re.compile(r"<[\w:]*rFonts/>|</?[\w:]*rPr/?>")
+_LETTERS = re.compile(r"[^\W\d_\u0e00-\U0010ffff]+")  # of the scripts that put spaces between words
 _DROPPED = {"rPr", "proofErr", "softHyphen", "lastRenderedPageBreak"}  # Word makes them anew
 _CONTAINERS = {"hyperlink", "ins", "moveTo", "smartTag", "customXml", "dir", "bdo"}
 _KINDS = (
@@ -43,7 +44,8 @@ class _Paragraph:
         self._run_properties: dict[int, str] = {}  # of each thing inside a run, by its start
         self._styles: dict[str, str] = {}  # run properties, by what shows of them
         self._base = ""
-        self._inline = Inline(document, self._with_style_pairs(list(self._tokens(children))))
+        tokens = _with_whole_words(list(self._tokens(children)))
+        self._inline = Inline(document, self._with_style_pairs(tokens))
 
     def _tokens(self, elements: Sequence[Element]) -> Iterator[Token]:
         fields, at = _fields(elements), 0
@@ -70,10 +72,9 @@ class _Paragraph:
         if not children:
             yield Token(Kind.MARK, element.start, element.end)
             return
-        key = "a" if element.name == "hyperlink" else element.name
-        yield Token(Kind.OPEN, element.start, children[0].start, key=key)
+        yield Token(Kind.OPEN, element.start, children[0].start, key=element.name)
         yield from self._tokens(children)
-        yield Token(Kind.CLOSE, content.content_end, element.end, key=key)
+        yield Token(Kind.CLOSE, content.content_end, element.end, key=element.name)
 
     def _field(self, runs: Sequence[Element], separator: int | None) -> Iterator[Token]:
         """A link's words are translated. Any other field's are computed by Word."""
@@ -81,9 +82,9 @@ class _Paragraph:
             child.text for run in runs for child in run.children if child.name == "instrText"
         )
         if separator and separator < len(runs) - 1 and code.split()[:1] == ["HYPERLINK"]:
-            yield Token(Kind.OPEN, runs[0].start, runs[separator].end, key="a")
+            yield Token(Kind.OPEN, runs[0].start, runs[separator].end, key="field")
             yield from self._tokens(runs[separator + 1 : -1])
-            yield Token(Kind.CLOSE, runs[-1].start, runs[-1].end, key="a")
+            yield Token(Kind.CLOSE, runs[-1].start, runs[-1].end, key="field")
         else:  # with no separator it shows nothing, like an entry for the index
             yield Token(
                 Kind.WORD if separator is not None else Kind.MARK, runs[0].start, runs[-1].end
@@ -139,6 +140,23 @@ class _Paragraph:
             else:
                 pieces.append(self._splice.render(token.start, token.end))
         return "".join(pieces)
+
+
+def _with_whole_words(tokens: list[Token]) -> list[Token]:
+    """Editing leaves stray formatting on a space or a part of a word. A word's longer part wins."""
+    for at in range(1, len(tokens)):
+        before, token = tokens[at - 1], tokens[at]
+        if not (before.kind is token.kind is Kind.TEXT) or before.key == token.key:
+            continue
+        end, start = _LETTERS.match(before.text[::-1]), _LETTERS.match(token.text)
+        if token.text.isspace():
+            tokens[at] = token._replace(key=before.key)
+        elif end and start and "vertAlign" not in before.key + token.key:  # as in a raised "th"
+            shift = -end.end() if end.end() < start.end() else start.end()
+            text, cut = before.text + token.text, len(before.text) + shift
+            tokens[at - 1] = before._replace(text=text[:cut])
+            tokens[at] = token._replace(text=text[cut:], key=(token if text[cut:] else before).key)
+    return [token for token in tokens if token.text or token.kind is not Kind.TEXT]
 
 
 def _fields(elements: Sequence[Element]) -> dict[int, tuple[int | None, int]]:

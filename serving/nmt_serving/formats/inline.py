@@ -110,8 +110,9 @@ class Inline:
     def _trimmed(self, items: list[tuple[int, int]]) -> list[tuple[int, int]]:
         def counts(item: tuple[int, int]) -> bool:
             tokens = (self._tokens[at] for at in range(*item))
+            blank = " \t\r\n\xa0" + ("¶#§" if item[0] in self._closer else "")  # a heading's link
             return self._lettered[item[0]] < self._lettered[item[1]] or any(
-                token.kind is Kind.WORD or token.text.strip(" \t\r\n\xa0¶") for token in tokens
+                token.kind is Kind.WORD or token.text.strip(blank) for token in tokens
             )
 
         first = next(at for at, item in enumerate(items) if counts(item))

@@ -1,11 +1,12 @@
 """XLIFF 1.2 and 2.0: empty targets are filled in and marked for review."""
 
 import functools
+import re
 from collections.abc import Callable
 
 from nmt_serving.formats import xml_tree
 from nmt_serving.formats.document import Document, Splice
-from nmt_serving.formats.inline import Inline, Kind, written
+from nmt_serving.formats.inline import Inline, Kind, Token, written
 from nmt_serving.formats.xml_tree import Element
 
 _REVIEW_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
@@ -14,6 +15,7 @@ _REVIEW_2 = {"state": "translated", "subState": "nmt:needs-review"}
 _NOT_YET_TRANSLATED = ("new", "needs-translation", "initial")
 _RANGE_ENDS = ("bx", "ex", "bpt", "ept", "it", "sc", "ec", "sm", "em")
 _LINE_BREAKS = ("lb", "xlf:lb")
+_INDENTED_BREAK = re.compile(r" ?\n(?:  |\t)\s*")  # the layout of the XML, and not of the text
 
 
 def read(document: Document) -> Callable[[], bytes]:
@@ -87,7 +89,7 @@ def _kind(element: Element) -> Kind:
     return Kind.MARK if element.name in _RANGE_ENDS else Kind.WORD
 
 
-def _as_pairs(source: Element, tokens: list) -> list:
+def _as_pairs(source: Element, tokens: list[Token]) -> list[Token]:
     """Codes that open and close a range as two elements become one pair."""
     ends = {}
     for element in source.descendants():
@@ -112,6 +114,8 @@ def _fill(document: Document, splice: Splice, unit: Element, source: Element) ->
     tokens = _as_pairs(source, list(xml_tree.content_tokens(source, _kind)))
     if not tokens:
         return
+    if "preserve" not in (source.attributes.get("xml:space"), unit.attributes.get("xml:space")):
+        tokens = [token._replace(text=_INDENTED_BREAK.sub(" ", token.text)) for token in tokens]
     inline, target = Inline(document, tokens), unit.find("target")
     marks = _REVIEW_1 if unit.name == "trans-unit" else {}
     tag = f"{source.prefix}target"

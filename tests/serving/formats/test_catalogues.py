@@ -95,6 +95,7 @@ def test_xliff_2(convert):
             {"a <g1>b</g1>": "<g1>B</g1> A"},
             '<bpt id="1">&lt;b></bpt>B<ept id="1">&lt;/b></ept> A',
         ),
+        ("<source>a\n    b\nc</source>", {"a b\nc": "A\nC"}, "A\nC"),
         ("<source><![CDATA[a <b>]]></source>", {"a <b>": "<b> A"}, "<![CDATA[<b> A]]>"),
         ('<source>a</source><target state="new">a</target>', {"a": "A"}, "A"),
         (

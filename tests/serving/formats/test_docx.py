@@ -55,9 +55,14 @@ def text_box(text):
             {"a <g1>b</g1>": "<g1>B</g1> A"},
             START + run("B") + END + run(" A"),
         ),
+        (
+            run("E", BOLD) + run("nsure") + run(" ", BOLD) + run("it is r") + run("ight", BOLD),
+            {"Ensure it is <g1>right</g1>": "A <g1>B</g1>"},
+            run("A ") + run("B", BOLD),
+        ),
         (text_box("a") + run("b"), shout, text_box("A") + run("B")),
     ],
-    ids=["runs", "split word", "tab", "footnote", "field", "link field", "bookmark", "text box"],
+    ids=range(9),
 )
 def test_formatting_follows_its_words(convert, source, script, expected):
     paragraph = "<w:p><w:pPr><w:jc/></w:pPr>{}</w:p>".format

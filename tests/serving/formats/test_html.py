@@ -41,6 +41,7 @@ def test_only_text_is_translated(convert, source, expected):
         ("<a href=a>home</a> | <a href=b>about us</a>", ["home", "about us"]),
         ("<span>See </span><span>Tom</span>", ["<g1>See</g1> <g3>Tom</g3>"]),
         ("<img src=a> a<sup>1</sup> b<br>c <i class=icon></i>", ["c", "a<!--x1--> b"]),
+        ("<h2>a <a href=#a>#</a></h2>", ["a"]),
         ("uni&shy;versity don&#39;t", ["university don't"]),
     ],
 )
