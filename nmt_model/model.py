@@ -2,20 +2,20 @@
 
 import dataclasses
 import functools
+import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
-import h5py
 import numpy as np
 
 from nmt_model.config import ModelConfig
 from nmt_model.errors import ModelError, NmtError
 from nmt_model.importers.locate import locate
 from nmt_model.layers.transformer import Transformer
-from nmt_model.storage import format_1, model_files
+from nmt_model.storage import model_files
 from nmt_model.storage.folders import new_folder, replacing, write_manifest
 from nmt_model.text.language_pair import LanguagePair
 
@@ -98,19 +98,20 @@ class Model:
             languages = LanguagePair.load(folder, manifest["source"], manifest["target"])
             config = ModelConfig(**manifest["model"])
             network = Transformer(config, len(languages.vocabulary), dtype="float32")
-            _load_weights(network, folder / model_files.WEIGHTS)
+            network.load_weights(folder / model_files.WEIGHTS)
             path = folder / model_files.SHORTLIST
-            shortlist = np.load(path, allow_pickle=False)["ids"] if path.exists() else None
-        except (OSError, EOFError, ValueError, KeyError, TypeError, NmtError, BadZipFile) as error:
+            shortlist = _read_shortlist(path, network.vocabulary_size) if path.exists() else None
+        except (OSError, ValueError, KeyError, TypeError, NmtError) as error:
             cause = str(error).partition("\n")[0]
             raise ModelError(f"{folder} holds a damaged model: {cause}") from error
         return cls(network, languages, shortlist, manifest.get("origin", {}))
 
 
-def _load_weights(network: Transformer, path: Path) -> None:
-    """The file itself tells its format, since a resumed run replaces it after the manifest."""
-    with h5py.File(path) as file:
-        if "encoder/block" in file:
-            network.set_named_weights(format_1.read_weights(network.config, file))
-            return
-    network.load_weights(path)
+def _read_shortlist(path: Path, size: int) -> np.ndarray:
+    try:
+        ids = np.load(path, allow_pickle=False)["ids"].astype(np.int32)
+    except (EOFError, ValueError, KeyError, BadZipFile, zlib.error) as error:
+        raise ModelError(f"{path.name} cannot be read ({error})") from error
+    if ids.ndim != 2 or len(ids) != size or not 0 <= ids.min() <= ids.max() < size:
+        raise ModelError(f"{path.name} does not belong to its vocabulary")
+    return ids

@@ -1,12 +1,12 @@
 """What can be known about a bundle without importing TensorFlow."""
 
-import zlib
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from nmt_model.errors import ConfigError, ModelError
 from nmt_model.storage.folders import read_manifest
+from nmt_model.storage.model_files import quick_checksum
 from nmt_model.translation.contract import BeamConfig
 
 FORMAT_VERSION = 2
@@ -46,15 +46,9 @@ def covers(held: Collection[str] | None, wanted: Collection[str] | None) -> bool
 
 
 def checksums(bundle: Path) -> dict[str, int]:
-    """Of the SavedModel's own files, by a sum that is quick enough to check at every start."""
-    found = {}
-    for path in [bundle / "saved_model.pb", *sorted(bundle.glob("variables/*"))]:
-        total = 0
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                total = zlib.crc32(block, total)
-        found[path.relative_to(bundle).as_posix()] = total
-    return found
+    """Of the SavedModel's own files."""
+    files = [bundle / "saved_model.pb", *sorted(bundle.glob("variables/*"))]
+    return {path.relative_to(bundle).as_posix(): quick_checksum(path) for path in files}
 
 
 def verify(bundle: Path, manifest: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ from nmt_model.layers.base import Dropout, SpecLayer, serializable
 from nmt_model.layers.embeddings import TokenEmbedding
 from nmt_model.layers.layout import Layout, Tensor
 from nmt_model.layers.stacks import LayerCache, Stack
+from nmt_model.storage import format_1
 
 
 @serializable
@@ -84,6 +85,14 @@ class Transformer(SpecLayer, keras.Model):
             raise ValueError(f"the weights do not match the network at {min(odd)}")
         for name, variable in variables.items():
             variable.assign(weights[name])
+
+    def load_own_variables(self, store: Any) -> None:
+        """Keras comes here first, so this is where a file of format 1 is brought up to date."""
+        if hasattr(store, "h5_file") and format_1.holds_weights(store.h5_file):
+            with store.h5_file as old:
+                store.h5_file = format_1.upgraded(old, self)
+        else:
+            super().load_own_variables(store)
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         return (*input_shape[1], self.vocabulary_size)

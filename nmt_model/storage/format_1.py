@@ -1,10 +1,18 @@
 """Where format 1 kept a network's weights, by their names in today's."""
 
-from collections.abc import Iterator, Mapping
+import io
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+import h5py
 import numpy as np
 
 from nmt_model.config import ModelConfig
+
+if TYPE_CHECKING:
+    from nmt_model.layers.transformer import Transformer
 
 # A block's groups of weights: their path in it, their sublayer, and their names.
 _GROUPS = (
@@ -36,6 +44,31 @@ def weight_names(config: ModelConfig) -> list[str]:
     return [name for name, _ in _places(config)]
 
 
-def read_weights(config: ModelConfig, file: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """From an open HDF5 file."""
-    return {name: np.asarray(file[path], np.float32) for name, path in _places(config)}
+def holds_weights(file: h5py.File) -> bool:
+    return "encoder/block" in file
+
+
+def upgraded(file: h5py.File, network: "Transformer") -> h5py.File:
+    """Keras's weights file as `network` would write it today, with any optimizer's state."""
+    places = dict(_places(network.config))
+    network.set_named_weights(
+        {name: np.asarray(file[path], np.float32) for name, path in places.items()}
+    )
+    if network.compiled and "optimizer/vars" in file:
+        _read_optimizer(file["optimizer/vars"], network, list(places))
+    with tempfile.TemporaryDirectory() as folder:
+        network.save_weights(path := Path(folder) / "model.weights.h5")
+        return h5py.File(io.BytesIO(path.read_bytes()))
+
+
+def _read_optimizer(stored: h5py.Group, network: "Transformer", old_order: list[str]) -> None:
+    """An optimizer lists its state in the order of the weights, which has changed."""
+    state, weights = network.optimizer.variables, network.named_variables()
+    prefixes = [weight.path.replace("/", "_") + "_" for weight in weights.values()]
+    slots = [[n for n, part in enumerate(state) if part.name.startswith(p)] for p in prefixes]
+    origins = dict(enumerate(range(len(state))))
+    for name, own in zip(weights, slots, strict=True):
+        origins.update(zip(own, slots[old_order.index(name)], strict=True))
+    if len(stored) == len(state):  # one that never took a step stored none
+        for number, part in enumerate(state):
+            part.assign(stored[str(origins[number])][()])

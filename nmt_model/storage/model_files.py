@@ -1,7 +1,7 @@
 """What can be known about a model folder without importing TensorFlow."""
 
 import hashlib
-import json
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,8 @@ MANIFEST = "model.json"
 WEIGHTS = "model.weights.h5"
 SHORTLIST = "shortlist.npz"
 
-_FORMAT_1_FILES = (MANIFEST, WEIGHTS, SHORTLIST, "tokenizer.json", "word-forms.txt")
+# Of a model's own files. A training run keeps its logs and held-out text beside them.
+_SUFFIXES = (".json", ".h5", ".npz", ".txt", ".spm")
 
 
 def describe(folder: Path) -> dict[str, Any]:
@@ -33,6 +34,15 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def quick_checksum(path: Path) -> int:
+    """Quick enough to take at every start."""
+    total = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            total = zlib.crc32(block, total)
+    return total
+
+
 def verify(folder: Path, manifest: dict[str, Any]) -> None:
     """A file has two checksums while it is being replaced. Format 1 stored none."""
     for name, accepted in manifest.get("checksums", {}).items():
@@ -43,12 +53,7 @@ def verify(folder: Path, manifest: dict[str, Any]) -> None:
 
 
 def content_hash(folder: Path) -> str:
-    """Quick for a model with checksums, since they stand for its files."""
-    manifest = describe(folder)
-    if "checksums" in manifest and all(len(both) == 1 for both in manifest["checksums"].values()):
-        return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
-    digest = hashlib.sha256()
-    for name in _FORMAT_1_FILES:
-        if (folder / name).exists():
-            digest.update((folder / name).read_bytes())
-    return digest.hexdigest()
+    """Of the files themselves, so that damage or an edit is never hidden by a cached bundle."""
+    describe(folder)
+    files = sorted(path for path in folder.iterdir() if path.suffix in _SUFFIXES)
+    return hashlib.sha256(str([quick_checksum(path) for path in files]).encode()).hexdigest()

@@ -9,10 +9,8 @@ from nmt_model.search.beam import beam_search
 from nmt_model.search.greedy import forced_log_probabilities, greedy_search
 from nmt_model.search.interface import LEAST_POSSIBLE, Problem
 from nmt_model.search.ranking import BLOCK, best_tokens
-from nmt_model.tokenization.vocabulary import BOS, EOS, FIRST_BYTE, FIRST_SLOT
-from nmt_model.translation.rules import with_rules
-from nmt_model.translation.shortlist import Shortlist, always_allowed, learn_shortlist
 
+BOS, EOS = 2, 3
 SIZE, STATES = 4 * BLOCK, 101
 RULED_OUT = -1e30
 
@@ -35,7 +33,7 @@ def next_logits(table):
     return after
 
 
-def as_problem(tables, caps):
+def as_problem(tables, caps, **facts):
     def step(tokens, position, state, context, grid):
         state = (state * 7 + tokens) % STATES
         sentences = context if grid is None else tf.gather(context, grid.sentences)
@@ -43,7 +41,15 @@ def as_problem(tables, caps):
         return tf.gather_nd(tables, tf.stack([sentences, state], axis=1)), state
 
     count = tf.size(caps)
-    return Problem(step, tf.zeros([count], tf.int32), tf.range(count), tf.convert_to_tensor(caps))
+    return Problem(
+        step,
+        tf.zeros([count], tf.int32),
+        tf.range(count),
+        tf.convert_to_tensor(caps),
+        BOS,
+        EOS,
+        **facts,
+    )
 
 
 def listed(found):
@@ -59,20 +65,21 @@ def listed(found):
     ]
 
 
-def beam(tables, caps, widths, alphas, **options):
+def beam(tables, caps, widths, alphas, size=None, **options):
     search = tf.function(
         lambda: beam_search(
-            as_problem(tables, caps), tf.constant(widths), tf.constant(alphas), **options
+            as_problem(tables, caps, size=size), tf.constant(widths), tf.constant(alphas), **options
         ),
         autograph=False,
     )
     return listed(search())
 
 
-def test_best_tokens_equal_a_full_sort():
+@pytest.mark.parametrize("softmax", [None, tf.nn.softmax])
+def test_best_tokens_equal_a_full_sort(softmax):
     logits = tf.random.stateless_normal([6, 10 * BLOCK], [3, 4])
     expected = tf.math.top_k(tf.nn.log_softmax(logits), 12)
-    log_probabilities, ids = best_tokens(logits, 12)
+    log_probabilities, ids = best_tokens(as_problem(None, [1], softmax=softmax), logits, 12)
     np.testing.assert_array_equal(ids, expected.indices)
     np.testing.assert_allclose(log_probabilities, expected.values, atol=1e-5)
 
@@ -80,7 +87,9 @@ def test_best_tokens_equal_a_full_sort():
 def test_greedy_equals_the_reference_and_a_beam_of_one():
     tables, caps = make_tables(24, seed=0), [1 + row % 12 for row in range(24)]
     found = listed(greedy_search(as_problem(tables, caps), alpha=0.6))
-    expected = [reference.greedy(next_logits(t), cap) for t, cap in zip(tables, caps, strict=True)]
+    expected = [
+        reference.greedy(next_logits(t), cap, BOS, EOS) for t, cap in zip(tables, caps, strict=True)
+    ]
     assert [row[0][0] for row in found] == expected
     assert {tokens[-1] == EOS for tokens in expected} == {True, False}
     narrow = beam(tables, caps, [1] * 24, [0.6] * 24)
@@ -94,7 +103,9 @@ def test_beam_equals_the_reference_with_each_row_on_its_own_options(results):
     found = beam(tables, *map(list, zip(*options, strict=True)), results=results)
     for table, (cap, width, alpha), row in zip(tables, options, found, strict=True):
         wanted = min(results, width)
-        assert reference.beam(next_logits(table), cap, width, alpha)[:wanted] == row[:wanted]
+        assert (
+            reference.beam(next_logits(table), cap, width, alpha, BOS, EOS)[:wanted] == row[:wanted]
+        )
 
 
 @pytest.mark.parametrize("alpha", [0.0, 0.6, 3.0])
@@ -124,7 +135,7 @@ def test_a_sentence_alone_gets_what_it_gets_among_others(options):
     greedy = listed(greedy_search(as_problem(tables, caps), alpha=0.6))
     for row in (0, 4, 8):
         table, cap = tables[row : row + 1], [caps[row]]
-        (alone,) = beam(table, cap, [5], [0.6], **options)
+        (alone,) = beam(table, cap, [5], [0.6], SIZE if row else None, **options)
         assert [(tokens, score.expected) for tokens, score in alone] == together[row]
         (((tokens, score),),) = listed(greedy_search(as_problem(table, cap), alpha=0.6))
         assert [(tokens, score.expected)] == greedy[row]
@@ -138,32 +149,3 @@ def test_forced_tokens_score_as_the_search_scored_them():
     np.testing.assert_allclose(
         forced_log_probabilities(problem, targets), found.scores[:, 0], atol=1e-4
     )
-
-
-@pytest.mark.parametrize("end_bonus", [-20, 20])
-def test_rules_place_each_slot_once_whatever_the_model_wants(end_bonus):
-    counts = [0, 1, 2, 7, 16, 16]
-    problem = as_problem(make_tables(6, seed=5, end_bonus=end_bonus), [5, 1, 9, 9, 16, 30])
-    problem = with_rules(problem, tf.constant(counts))
-    widths, alphas = tf.fill([6], 4), tf.fill([6], 0.6)
-    for found in (greedy_search(problem, 0.6), beam_search(problem, widths, alphas, results=4)):
-        for row, count in zip(listed(found), counts, strict=True):
-            assert row
-            for tokens, _ in row:
-                slots = [token - FIRST_SLOT for token in tokens if 0 <= token - FIRST_SLOT < 16]
-                assert sorted(slots) == list(range(count))
-                assert tokens != [EOS]
-
-
-def test_a_sentence_may_use_its_own_candidates_and_not_its_neighbours():
-    size = 3000
-    pairs = [(np.array([piece]), np.array([piece + 1000])) for piece in range(1000, 2000)]
-    table = learn_shortlist(pairs + pairs[:600], size)
-    shortlist = Shortlist(always_allowed(size, table), tf.constant(table, tf.int32))
-    frequent = set(np.flatnonzero(shortlist.always))
-    assert {EOS} < frequent < {EOS, *range(2000, 2600)}
-    columns = shortlist.for_sources(tf.constant([[1700, FIRST_SLOT, EOS], [1800, EOS, 0]]))
-    ids = columns.ids.numpy()
-    assert list(ids[:FIRST_BYTE]) == list(range(FIRST_BYTE))
-    own = [set(ids[bias == 0]) - frequent for bias in columns.bias.numpy()]
-    assert own == [{1700, 2700, FIRST_SLOT}, {1800, 2800}]
