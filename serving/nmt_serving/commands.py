@@ -18,7 +18,7 @@ from nmt_model.language_codes import primary_code
 from nmt_model.translation import contract
 from nmt_serving.endpoint import Patience
 from nmt_serving.formats import names
-from nmt_serving.formats.opening import open_job, target_language
+from nmt_serving.formats.opening import languages_of, open_job
 from nmt_serving.formats.output import open_output
 from nmt_serving.formats.plain import is_accepted, json_line
 from nmt_serving.server import add_serve_verb
@@ -147,10 +147,10 @@ def _translate_input(options: argparse.Namespace) -> bool:
         job = open_job(stream, name, format, options.encoding, options.columns, options.json)
         translator = stack.enter_context(_open_translator(options))
         search = functools.partial(_search, translator, options=options)
-        target = functools.partial(target_language, translator, options.target)
+        languages = functools.partial(languages_of, translator, options.target)
         # A bar must not be drawn among lines that are typed, or printed as they come.
         is_shared = stream.isatty() or output.stream.isatty()
-        return job.run(search, target, output, sys.stderr.isatty() and not is_shared)
+        return job.run(search, languages, output, sys.stderr.isatty() and not is_shared)
 
 
 def _test_pairs(sources: Sources) -> Iterator[tuple[str, str]]:

@@ -8,9 +8,13 @@ from nmt_serving.formats.document import Document, Splice
 from nmt_serving.formats.inline import Inline, Kind, Token, written
 from nmt_serving.formats.xml_tree import Element
 
-_SYNTAX = re.compile(r'\\u([0-9a-fA-F]{4})|\\(.)|(")|[ \t\r\n]+', re.DOTALL)
-_ESCAPES = {"\\": "\\\\", "'": "\\'", '"': '\\"', "\n": "\\n", "\t": "\\t", "\xa0": "\\u00A0"}
-_ESCAPE_TABLE = str.maketrans(_ESCAPES)
+# HTML that is written as text, for Html.fromHtml. Its attributes keep whatever quotes they have.
+_TAG = r"(<[a-zA-Z]+\s[^<>]*=[^<>]*>)"
+_SYNTAX = re.compile(rf'{_TAG}|\\u([0-9a-fA-F]{{4}})|\\(.)|(")|[ \t\r\n]+', re.DOTALL)
+_ESCAPE_TABLE = str.maketrans(
+    {chr(code): f"\\u{code:04X}" for code in (*range(0x20), 0xA0)}
+    | {"\\": "\\\\", "'": "\\'", '"': '\\"', "\n": "\\n", "\t": "\\t"}
+)
 
 
 def read(document: Document) -> Callable[[], bytes]:
@@ -72,7 +76,9 @@ def _unescaped(tokens: list[Token]) -> list[Token]:
 
     def resolve(found: re.Match[str]) -> str:
         nonlocal is_quoted
-        code, escaped, quote = found.groups()
+        tag, code, escaped, quote = found.groups()
+        if tag:
+            return tag
         if code or escaped:
             return chr(int(code, 16)) if code else {"n": "\n", "t": "\t"}.get(escaped, escaped)
         is_quoted ^= bool(quote)
@@ -89,7 +95,8 @@ def _unescaped(tokens: list[Token]) -> list[Token]:
 
 
 def _escaped(text: str, is_quoted: bool) -> str:
-    text = re.sub(
-        r"[\x00-\x1f]", lambda found: f"\\u{ord(found[0]):04X}", text.translate(_ESCAPE_TABLE)
-    )
-    return text if is_quoted else re.sub(r"(?<= ) ", r"\\u0020", text)
+    pieces = re.split(_TAG, text)
+    for at in range(0, len(pieces), 2):
+        piece = pieces[at].translate(_ESCAPE_TABLE)
+        pieces[at] = piece if is_quoted else re.sub(r"(?<= ) ", r"\\u0020", piece)
+    return "".join(pieces)

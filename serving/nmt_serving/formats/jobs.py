@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from nmt_model.language_codes import canonical, primary_code
+from nmt_model.language_codes import canonical, closeness, primary_code
 from nmt_model.translation import contract
 from nmt_serving.formats import names
 from nmt_serving.formats.document import MAX_FILE_BYTES, Document, excerpt, warn
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from nmt_serving.translator import Translation
 
 Search = Callable[[Sequence[str]], list["Translation"]]
+# The source and the target, if known. A function, since a server has to be asked for them.
+Languages = Callable[[], tuple[str | None, str | None]]
 _BATCH_CHARACTERS = 1 << 16
 
 
@@ -38,13 +40,11 @@ class DocumentJob:
             if len(text) > contract.MAX_ROW_BYTES:
                 self._check(text, contract.TOO_LONG)
 
-    def run(
-        self, search: Search, target: Callable[[], str | None], output: Output, progress: bool
-    ) -> bool:
+    def run(self, search: Search, languages: Languages, output: Output, progress: bool) -> bool:
         """Always true: a text that is refused fails the whole file."""
         document = self._document
         if document.needs_target:
-            self._set_target(target())
+            self._set_target(*languages())
         # The bundle sorts each batch by length, which saves most if the batches are sorted too.
         texts = sorted(document.translations, key=len)
         with progress_bar(sum(map(len, texts)), progress) as advance:
@@ -56,8 +56,12 @@ class DocumentJob:
         output.write(self._write())
         return True
 
-    def _set_target(self, target: str | None) -> None:
+    def _set_target(self, source: str | None, target: str | None) -> None:
         document = self._document
+        if source and target and primary_code(source) != primary_code(target):
+            # Some tools label a template with the language that it is written in.
+            own = {each for each in document.declared_targets if closeness(each, source)}
+            document.declared_targets -= own
         if not (target := target or min(document.declared_targets, default=None)):
             raise document.error(
                 "the file has to name its new language, which this translator does not tell; "

@@ -39,7 +39,7 @@ def translate_file(
     format = names.choose_format(str(path), format, known.get("source", "en"))
     with Path(path).open("rb") as stream, open_output(Path(output), stream) as sink:
         job = open_job(stream, str(path), format, encoding, columns)
-        job.run(translator.beam, lambda: target_language(translator, target), sink, progress)
+        job.run(translator.beam, lambda: languages_of(translator, target), sink, progress)
 
 
 def open_job(
@@ -63,9 +63,10 @@ def open_job(
     return DocumentJob(stream, name, format, encoding, chosen)
 
 
-def target_language(translator: "Translator", named: str | None) -> str | None:
-    """The caller may name a region that the model does not, but not another language."""
-    own = (translator.manifest or {}).get("target")
-    if named and own and primary_code(named) != primary_code(own):
-        raise ConfigError(f"the model translates into {own}, not {named}")
-    return named or own
+def languages_of(translator: "Translator", target: str | None) -> tuple[str | None, str | None]:
+    """The caller's `target` may name a region that the model does not, but no other language."""
+    known = translator.manifest or {}
+    own = known.get("target")
+    if target and own and primary_code(target) != primary_code(own):
+        raise ConfigError(f"the model translates into {own}, not {target}")
+    return known.get("source"), target or own

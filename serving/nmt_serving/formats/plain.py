@@ -4,13 +4,12 @@ import codecs
 import dataclasses
 import io
 import json
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from nmt_model.errors import CorpusError
 from nmt_model.translation import contract
 from nmt_serving.formats.document import BYTE_ORDER_MARK, undecodable, unencodable, warn
-from nmt_serving.formats.jobs import Search
+from nmt_serving.formats.jobs import Languages, Search
 from nmt_serving.formats.lines import LineReader, is_undecoded, row_batches
 from nmt_serving.formats.output import Output, progress_bar
 
@@ -49,9 +48,7 @@ class PlainJob:
         self._batches = row_batches(self._reader, joins_sentences)
         self._line_count, self._is_whole = 0, True
 
-    def run(
-        self, search: Search, target: Callable[[], str | None], output: Output, progress: bool
-    ) -> bool:
+    def run(self, search: Search, languages: Languages, output: Output, progress: bool) -> bool:
         """False if lines were refused, and so came out blank."""
         encoder = codecs.getincrementalencoder("utf-8" if self._as_json else self._encoding)()
         done = 0

@@ -61,6 +61,10 @@ def test_a_catalogue_for_another_language_is_refused(refusal):
     assert "into fr" in refusal("a.xlf", XLIFF_2.replace("srcLang", 'trgLang="fr" srcLang'))
 
 
+def test_a_catalogue_in_the_source_language_is_a_template(convert):
+    assert convert("a.po", PO.replace("ge: ", "ge: en_US")) == convert("a.pot", PO)
+
+
 def test_xliff_1(convert):
     review = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
     expected = (
@@ -133,6 +137,7 @@ def test_json_metadata_is_kept(convert):
             "<g2>C</g2> {x1}",
             "<i>C</i> <xliff:g>b</xliff:g>",
         ),
+        ('&lt;a href="x">a', '<a href="x">a', '"b" <a href="x">', '\\"b\\" &lt;a href="x"&gt;'),
         ("<![CDATA[a <b>c</b>]]>", "a <b>c</b>", "<b>d'e</b>", "<![CDATA[<b>d\\'e</b>]]>"),
     ],
 )
