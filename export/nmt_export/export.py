@@ -20,6 +20,7 @@ from nmt_export.warmup import write_warmup
 from nmt_model.errors import ConfigError, ModelError
 from nmt_model.model import Model
 from nmt_model.runtime.file_errors import as_os_errors
+from nmt_model.runtime.private import without_grappler
 from nmt_model.storage import model_files
 from nmt_model.storage.folders import scratch_folder, write_manifest
 from nmt_model.translation.engine import Engine
@@ -76,8 +77,9 @@ def _write(
     manifest = {**_describe(model, options), "signatures": signatures and list(signatures)}
     engine = Engine(model, options)
     save_options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    traced = trace_signatures(engine, manifest, signatures)
-    tf.saved_model.save(engine, str(folder), traced, save_options)
+    with without_grappler():
+        traced = trace_signatures(engine, manifest, signatures)
+        tf.saved_model.save(engine, str(folder), traced, save_options)
 
     (folder / bundle_files.MANIFEST).parent.mkdir()
     if signatures is None:
