@@ -9,6 +9,7 @@ from nmt_export import bundle_files
 from nmt_export.cache import bundle_for
 from nmt_model.errors import ConfigError
 from nmt_model.importers.locate import locate, require_pair
+from nmt_model.runtime.process import import_tensorflow_alone
 from nmt_model.storage import model_files
 from nmt_model.storage.folders import cache_folder
 from nmt_model.translation.options import EngineOptions, require_instructions
@@ -60,7 +61,8 @@ def _require_choices(bundle: Path, manifest: dict[str, Any], choices: dict[str, 
 
 
 def _session(bundle: Path) -> "BundleSession":
-    from nmt_export.session import BundleSession  # TensorFlow, which a client does not need
+    import_tensorflow_alone()  # only here, since a client does not need it
+    from nmt_export.session import BundleSession
 
     return BundleSession(bundle)
 

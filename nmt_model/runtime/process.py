@@ -1,6 +1,7 @@
 """Setting up the process before TensorFlow is imported."""
 
 import faulthandler
+import importlib
 import locale
 import logging
 import os
@@ -25,6 +26,18 @@ def has_int8_instructions() -> bool:
     if limit.upper().startswith("AVX2_VNNI"):
         return "avx_vnni" in flags
     return bool(flags) and limit.upper() not in ("SSE41", "AVX", "AVX2", "AVX512_CORE")
+
+
+def import_tensorflow_alone() -> None:
+    """TensorFlow tries to import Keras, which takes a quarter of its time. A bundle needs none,
+    and Keras can still be imported later."""
+    first_wanted = "keras.src.optimizers"
+    if {"tensorflow", "keras"}.isdisjoint(sys.modules):
+        sys.modules[first_wanted] = None  # type: ignore[assignment]
+        try:
+            importlib.import_module("tensorflow")
+        finally:
+            del sys.modules[first_wanted]
 
 
 def unwind_on_termination() -> None:

@@ -30,3 +30,10 @@ def test_termination_runs_the_clean_up():
     code = "try: signal.raise_signal(signal.SIGTERM)\nfinally: print('cleaned')"
     result = run(f"unwind_on_termination()\n{code}")
     assert (result.returncode, result.stdout) == (143, "cleaned\n")
+
+
+@pytest.mark.slow
+def test_tensorflow_comes_without_keras_which_can_follow():
+    code = "import_tensorflow_alone(); print('keras' in sys.modules)"
+    result = run(f"{code}\nfrom tensorflow.keras.optimizers import SGD; print(SGD.__name__)")
+    assert result.stdout == "False\nSGD\n", result.stderr
