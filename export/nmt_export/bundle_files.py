@@ -12,7 +12,7 @@ from nmt_model.translation.contract import BeamConfig
 FORMAT_VERSION = 2
 MANIFEST = Path("assets.extra/manifest.json")
 WARMUP = Path("assets.extra/tf_serving_warmup_requests")
-BATCHING = Path("batching_params.pbtxt")
+SERVER_CONFIG = Path("assets.extra/saved_model_config.pb")
 
 
 def versions(base: Path) -> dict[int, Path]:

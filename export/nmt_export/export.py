@@ -13,7 +13,7 @@ import tensorflow as tf
 from filelock import FileLock
 
 from nmt_export import bundle_files
-from nmt_export.server_settings import batching_text
+from nmt_export.server_settings import SAVED_MODEL_CONFIG
 from nmt_export.signatures import trace_signatures
 from nmt_export.verification import verify
 from nmt_export.warmup import write_warmup
@@ -84,7 +84,7 @@ def _write(
     (folder / bundle_files.MANIFEST).parent.mkdir()
     if signatures is None:
         write_warmup(folder / bundle_files.WARMUP, options.beam)
-        (folder / bundle_files.BATCHING).write_text(batching_text())
+        (folder / bundle_files.SERVER_CONFIG).write_bytes(SAVED_MODEL_CONFIG)
     manifest["checksums"] = bundle_files.checksums(folder)
     write_manifest(folder / bundle_files.MANIFEST, bundle_files.FORMAT_VERSION, manifest)
 

@@ -1,22 +1,16 @@
-"""The thread and batching settings, written once. docs/performance.md times the threads."""
-
-from nmt_model.translation.contract import MAX_SERVER_ROWS
+"""The settings for threads and servers, written once. docs/serving.md gives the reasons."""
 
 # The graph runs whole chunks side by side, which beats splitting single ops over cores.
 INTRA_OP_THREADS = 1
+# Requests that a server holds at once. Only those can be merged, and their threads just wait.
+REQUESTS_IN_FLIGHT = 256
+REQUEST_SECONDS = 30
 
-BATCHING_PARAMETERS = {
-    "max_batch_size": MAX_SERVER_ROWS,
-    # No waiting: requests merge only while they queue behind busy threads.
-    "batch_timeout_micros": 0,
-    "max_enqueued_batches": 64,
-}
+# TensorFlow Serving's `SavedModelConfig { session_overrides { disable_meta_optimizer: true } }`,
+# a message that its Python package lacks. The calls in the graph carry their own settings.
+SAVED_MODEL_CONFIG = bytes([0x0A, 2, 0x18, 1])
 
 
 def inter_op_threads(cores: int) -> int:
-    return cores
-
-
-def batching_text() -> str:
-    """`BatchingParameters` in the text format that the server reads."""
-    return "".join(f"{key} {{ value: {value} }}\n" for key, value in BATCHING_PARAMETERS.items())
+    """On one core too, a second thread lets short requests past a long one."""
+    return max(cores, 2)

@@ -1,12 +1,13 @@
 """Requests that the server runs before it reports a version ready."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
-from nmt_export.signatures import INPUTS
+from nmt_export.signatures import DEFAULT, DESCRIBE, INPUTS, MERGED
 from nmt_model.translation.contract import BeamConfig
 
 # Between them these take every branch of the text handling, whatever the language.
@@ -23,7 +24,7 @@ def sample_requests(signature: str, beam: BeamConfig) -> list[dict[str, list[Any
     """One sentence, a small request and a large one, since they take different routes."""
     options = {
         "beam_width": beam.beam_width,
-        "length_penalty": beam.length_penalty,
+        "length_penalty": float(beam.length_penalty),
         "max_length": 0,
     }
     return [
@@ -36,13 +37,25 @@ def sample_requests(signature: str, beam: BeamConfig) -> list[dict[str, list[Any
 
 
 def write_warmup(path: Path, beam: BeamConfig) -> None:
-    signatures = {**{name: name for name in INPUTS}, "serving_default": "beam"}
     with tf.io.TFRecordWriter(str(path)) as writer:
-        for name, like in signatures.items():
-            for inputs in sample_requests(like, beam):
-                log = prediction_log_pb2.PredictionLog()
-                request = log.predict_log.request
-                request.model_spec.signature_name = name
-                for key, rows in inputs.items():
-                    request.inputs[key].CopyFrom(tf.make_tensor_proto(rows, INPUTS[like][key]))
-                writer.write(log.SerializeToString(deterministic=True))
+        for name, inputs in _requests(beam):
+            log = prediction_log_pb2.PredictionLog()
+            request = log.predict_log.request
+            request.model_spec.signature_name = name
+            for key, rows in inputs.items():
+                request.inputs[key].CopyFrom(tf.make_tensor_proto(rows))
+            writer.write(log.SerializeToString(deterministic=True))
+
+
+def _requests(beam: BeamConfig) -> Iterator[tuple[str, dict[str, list[Any]]]]:
+    signatures = {**{name: name for name in INPUTS}, DEFAULT: "beam"}
+    samples = [
+        (name, inputs)
+        for name, like in signatures.items()
+        for inputs in sample_requests(like, beam)
+    ]
+    yield from samples
+    for name, inputs in samples:
+        if signatures[name] in MERGED:
+            yield DESCRIBE, {"text": [b""]}  # sends the next request down the merging route
+            yield name, inputs

@@ -12,6 +12,8 @@ from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
 # Keeps a function a call of its own, so that it can have its own executor.
 NOT_INLINED = {"_noinline": True}
+# Asks for a loop or branch to be turned into switches and merges, whose parts run side by side.
+LOWERED = "_lower_using_switch_merge"
 # The attribute by which a graph asks for XLA, which the stock server refuses.
 MUST_COMPILE = "_XlaMustCompile"
 

@@ -1,0 +1,145 @@
+"""How the graph shares its threads among concurrent requests, in whichever program loads it.
+
+A server's own batcher merges requests before anything has checked them, so one bad request
+fails or blocks the others. Here a request is checked first, and then takes one of three routes:
+a short one that meets others is merged with them, a long one waits for its turn, and any other
+just runs.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+
+import tensorflow as tf
+
+from nmt_model.runtime.private import LOWERED
+from nmt_model.translation.engine import Outputs
+
+# Above either, a request gains little from merging, and would hold up those merged with it.
+SHORT_ROWS = 16
+SHORT_BYTES = 1000
+# Above this, a request's chunks keep every thread busy.
+LONG_BYTES = 20_000
+
+_BATCH_ROWS = 64
+_BATCHES_WAITING = 1024
+# How many batches run at once, each on one core. With more, they stay too small to be efficient.
+_BATCH_THREADS = 4
+# Requests queue while the session's threads are busy, and then arrive together within this time.
+_GATHERING_MICROSECONDS = 1000
+
+
+class Traffic(tf.Module):
+    """Each request takes a ticket, and meets the one before it if that is still unanswered.
+
+    A request that meets another is merged, and so is the next: more may be waiting for a thread,
+    unseen. A count of running requests would stay wrong for ever after one failed. These numbers
+    are right again after the next request, and a race can only choose a slower route.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        with tf.device("/CPU:0"):
+            self._taken = tf.Variable(0, dtype=tf.int64, trainable=False)
+            self._answered = tf.Variable(0, dtype=tf.int64, trainable=False)
+            self._last_met = tf.Variable(-1, dtype=tf.int64, trainable=False)
+
+    def take_ticket(self) -> tf.Tensor:
+        return self._taken.assign_add(1).value()
+
+    def route(self, queue: str, run: Callable[[tf.Tensor], Outputs], text: tf.Tensor) -> Outputs:
+        """`run(text)`, perhaps in one batch with other requests of the same `queue`."""
+        spec = tf.TensorSpec([None], tf.string)
+        traced = tf.function(run, autograph=False).get_concrete_function(spec)
+        rows, size = tf.size(text), _size([text])
+        # The batcher never answers a request of no rows.
+        is_short = (rows > 0) & (rows <= SHORT_ROWS) & (size <= SHORT_BYTES)
+        ticket = self.take_ticket()
+        previous = ticket - 1
+        has_met = self._answered != previous
+
+        def merged() -> Outputs:
+            self._last_met.assign(tf.where(has_met, ticket, -1), read_value=False)
+            return _merged(queue, traced, text)
+
+        is_busy = has_met | (self._last_met == previous)
+        outputs = tf.cond(is_short & is_busy, merged, lambda: in_turn(traced, text, size=size))
+        with tf.control_dependencies([outputs["status"]]):
+            self._answered.assign(ticket, read_value=False)
+        return outputs
+
+
+def in_turn(
+    run: Callable[..., Outputs], *columns: tf.Tensor, size: tf.Tensor | None = None
+) -> Outputs:
+    """`run(*columns)`, with long requests one at a time.
+
+    A thread takes its own newest work first, and looks at other work only when it has none.
+    With a long request for each thread, a short one would wait until one of those had ended.
+    """
+    is_long = (_size(columns) if size is None else size) > LONG_BYTES
+    lock = tf.cond(
+        is_long,
+        lambda: tf.raw_ops.MutexLock(mutex=tf.raw_ops.MutexV2(shared_name="long_requests")),
+        lambda: tf.raw_ops.OptionalNone(),
+    )
+    with tf.control_dependencies([lock]):
+        admitted = [tf.identity(column) for column in columns]
+    outputs = run(*admitted)
+    # The lock ends with the last copy of its tensor, and so also when the request fails.
+    # Waiting for the call itself, without the identity, would wait only for its side effects.
+    with tf.control_dependencies([tf.identity(outputs["status"])]):
+        tf.cond(is_long, lambda: tf.raw_ops.ConsumeMutexLock(mutex_lock=lock), tf.no_op)
+    return outputs
+
+
+def _size(columns: Sequence[tf.Tensor]) -> tf.Tensor:
+    lengths = [tf.strings.length(column) for column in columns if column.dtype == tf.string]
+    return tf.reduce_sum(tf.cast(tf.concat(lengths, 0), tf.int64))
+
+
+def _merged(queue: str, traced: tf.types.experimental.ConcreteFunction, text: tf.Tensor) -> Outputs:
+    """A batch runs under its last request's deadline, and fails as a whole if that passes."""
+    results = tf.raw_ops.BatchFunction(
+        in_tensors=[text],
+        captured_tensors=traced.captured_inputs,
+        f=_copy_without_lowering(traced),
+        num_batch_threads=_BATCH_THREADS,
+        max_batch_size=_BATCH_ROWS,
+        batch_timeout_micros=_GATHERING_MICROSECONDS,
+        max_enqueued_batches=_BATCHES_WAITING,
+        shared_name="short_requests",
+        batching_queue=queue,
+        Tout=[output.dtype for output in traced.outputs],
+    )
+    for result in results:
+        result.set_shape([None])
+    return tf.nest.pack_sequence_as(traced.structured_outputs, results)
+
+
+def _copy_without_lowering(traced: tf.types.experimental.ConcreteFunction) -> str:
+    """Add a copy of `traced` whose loops and branches stay single ops, and give its name.
+
+    Under a batch, the optimiser would lower a loop and then inline it, which leaves a graph with
+    "inputs from different frames". The calls that hold the network are never lowered, and so
+    are not copied.
+    """
+    functions = [traced.function_def, *traced.graph.as_graph_def().library.function]
+    library = {function.signature.name: function for function in functions}
+    copies = tf.compat.v1.GraphDef()
+
+    @functools.cache
+    def copy(name: str) -> str:
+        function = copies.library.function.add()
+        function.CopyFrom(library[name])
+        function.signature.name = f"{name}_merged"
+        for node in function.node_def:
+            node.attr.pop(LOWERED, None)
+            if "executor_type" not in node.attr or not node.attr["executor_type"].s:
+                for value in node.attr.values():
+                    for called in [value.func] if value.HasField("func") else value.list.func:
+                        called.name = copy(called.name)
+        return function.signature.name
+
+    name = copy(traced.function_def.signature.name)
+    tf.graph_util.import_graph_def(copies)
+    return name
