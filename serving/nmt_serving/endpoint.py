@@ -1,6 +1,7 @@
 """Where a served model is, and how to talk to it."""
 
 import base64
+import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -105,6 +106,20 @@ class Endpoint:
     @property
     def uses_tls(self) -> bool:
         return self.scheme.endswith("s")
+
+    @property
+    def host(self) -> str:
+        return urlsplit(f"//{self.authority}").hostname or ""
+
+    @property
+    def is_on_this_machine(self) -> bool:
+        """A proxy could not reach such a server, and has no business seeing its text."""
+        try:
+            address = ipaddress.ip_address(self.host)
+        except ValueError:
+            return self.host.rstrip(".").rpartition(".")[2] == "localhost"
+        address = getattr(address, "ipv4_mapped", None) or address
+        return address.is_loopback or address.is_unspecified
 
     @property
     def url(self) -> str:

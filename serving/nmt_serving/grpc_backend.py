@@ -57,7 +57,10 @@ class GrpcBackend(RemoteBackend):
             )
         except grpc.RpcError as error:
             raise AttemptError(_FAULTS.get(error.code(), Fault.FAILED), error.details()) from error
-        return {name: tf.make_ndarray(tensor).tolist() for name, tensor in reply.outputs.items()}
+        try:
+            return {name: tf.make_ndarray(rows).tolist() for name, rows in reply.outputs.items()}
+        except (TypeError, ValueError) as error:
+            raise AttemptError(Fault.FOREIGN, error) from error
 
     def close(self) -> None:
         self._channel.close()
@@ -65,10 +68,11 @@ class GrpcBackend(RemoteBackend):
 
 def _open_channel(endpoint: Endpoint) -> grpc.Channel:
     target, tls = f"dns:///{endpoint.authority}", endpoint.tls
+    options = [*_CHANNEL_OPTIONS, ("grpc.enable_http_proxy", int(not endpoint.is_on_this_machine))]
     if not endpoint.uses_tls:
-        return grpc.insecure_channel(target, _CHANNEL_OPTIONS)
+        return grpc.insecure_channel(target, options)
     files = (tls.ca_file, tls.key_file, tls.cert_file)
     credentials = grpc.ssl_channel_credentials(
         *(Path(path).read_bytes() if path else None for path in files)
     )
-    return grpc.secure_channel(target, credentials, _CHANNEL_OPTIONS)
+    return grpc.secure_channel(target, credentials, options)

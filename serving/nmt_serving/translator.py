@@ -1,68 +1,36 @@
 """One interface to a bundle's signatures, wherever the bundle runs."""
 
+import json
 import operator
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Any
 
 from nmt_export.local import open_local
-from nmt_model.errors import ServerError
+from nmt_model.errors import ConfigError, ServerError
 from nmt_model.translation import contract
 from nmt_model.translation.contract import BeamConfig
 from nmt_serving.backend import Backend
 from nmt_serving.endpoint import Endpoint, Patience, Tls
+from nmt_serving.remote import NoSignatureError
+from nmt_serving.results import Aligned, Alternatives, Link, PairScore, Translation
 
 Texts = Iterable[str | bytes]
 _INT32_MAX = 2**31 - 1
 # About a second of beam search on two cores. That leaves room, within the server's 30 seconds,
-# for the widest beam and for other clients' rows in the same batch.
+# for the widest beam and for other clients' requests.
 _SERVER_REQUEST_BYTES = 20_000
-
-
-@dataclass(frozen=True)
-class Translation:
-    text: str
-    score: float
-    status: str
-
-
-@dataclass(frozen=True)
-class Alternatives:
-    """One row's translations, best first; none if the row was refused."""
-
-    translations: tuple[Translation, ...]
-    status: str
-
-    def __iter__(self) -> Iterator[Translation]:
-        return iter(self.translations)
-
-    def __len__(self) -> int:
-        return len(self.translations)
-
-    def __getitem__(self, rank: int) -> Translation:
-        return self.translations[rank]
-
-    @property
-    def text(self) -> str:
-        """Of the best translation; empty for a refused row, as from `beam`."""
-        return self[0].text if self else ""
-
-    @property
-    def score(self) -> float:
-        return self[0].score if self else 0.0
-
-
-@dataclass(frozen=True)
-class PairScore:
-    log_probability: float
-    tokens: int
-    status: str
-
-    @property
-    def score(self) -> float:
-        return self.log_probability
+_LINK = re.compile(rb"(\d+):(\d+)-(\d+):(\d+)")
+# What each row of an output holds. A list stands for a row of several such values.
+_KINDS: dict[str, Any] = {
+    **dict.fromkeys(["translation", "status", "alignment", "manifest"], bytes),
+    **dict.fromkeys(["score", "log_probability"], float | int),
+    **dict.fromkeys(["count", "tokens"], int),
+    "translations": [bytes],
+    "scores": [float | int],
+}
 
 
 class Translator:
@@ -77,8 +45,7 @@ class Translator:
     ) -> None:
         """Jobs are cut into requests of at most `max_rows` rows and about `max_bytes` of text."""
         self._backend, self._max_rows, self._max_bytes = backend, max_rows, max_bytes
-        self.manifest = manifest
-        self._defaults = BeamConfig(**manifest["options"]["beam"]) if manifest else BeamConfig()
+        self._manifest = manifest
 
     @classmethod
     def load(
@@ -121,7 +88,7 @@ class Translator:
         key_file: str | Path | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> "Translator":
-        """A model on TensorFlow Serving. Nothing is sent until the first row is.
+        """A model on a server. Nothing is sent until the first row is.
 
         `url` is `http(s)://HOST:PORT` or `grpc(s)://HOST:PORT`, and may go on with
         `/v1/models/NAME` and `/versions/NUMBER` or `/labels/LABEL`. `model` and `version`
@@ -140,6 +107,26 @@ class Translator:
             backend = RestBackend(endpoint, patience)
         return cls(backend, contract.MAX_SERVER_ROWS, _SERVER_REQUEST_BYTES)
 
+    @property
+    def manifest(self) -> dict[str, Any] | None:
+        """The bundle's languages and options; None if a server's bundle is too old to tell.
+
+        A server is asked each time, since it may have moved on to another version.
+        """
+        if self._manifest is not None:
+            return self._manifest
+        try:
+            ((told,),) = self._call("describe", {"text": [b""]}, ["manifest"])
+            manifest = json.loads(told)
+            BeamConfig(**manifest["options"]["beam"])
+        except NoSignatureError:
+            return None
+        except (ValueError, LookupError, TypeError, ConfigError) as error:
+            raise ServerError(
+                f"the server's description of its model is unusable: {error}"
+            ) from error
+        return manifest
+
     def greedy(self, texts: Texts) -> list[Translation]:
         return self._translate("greedy", texts)
 
@@ -155,7 +142,10 @@ class Translator:
     ) -> list[Alternatives]:
         """Each option is one value or one for each row. A `max_length` of 0 is automatic."""
         rows = _encode(texts)
-        defaults = self._defaults
+        manifest = (
+            self.manifest if rows and (beam_width is None or length_penalty is None) else None
+        )
+        defaults = BeamConfig(**manifest["options"]["beam"]) if manifest else BeamConfig()
         widths = defaults.beam_width if beam_width is None else beam_width
         alphas = defaults.length_penalty if length_penalty is None else length_penalty
         inputs: dict[str, list[Any]] = {
@@ -169,9 +159,8 @@ class Translator:
             "nbest", inputs, ["translations", "scores", "count", "status"]
         ):
             status = raw_status.decode()
-            entries = (
-                Translation(translations[i].decode(), scores[i], status) for i in range(count)
-            )
+            ranked = zip(translations[:count], scores, strict=False)
+            entries = (Translation(text.decode(), score, status) for text, score in ranked)
             results.append(Alternatives(tuple(entries), status))
         return results
 
@@ -180,11 +169,41 @@ class Translator:
         rows = self._call("score", inputs, ["log_probability", "tokens", "status"])
         return [PairScore(total, tokens, status.decode()) for total, tokens, status in rows]
 
-    def translate_file(self, source: str | Path, target: str | Path, **options: Any) -> Any:
-        """Translate the document at `source` into a file of the same format at `target`."""
+    def align(self, texts: Texts) -> list[Aligned]:
+        """What `beam` gives, and for each translated word the source word that it comes from."""
+        outputs = ["translation", "score", "status", "alignment"]
+        return [
+            Aligned(text.decode(), score, status.decode(), tuple(_links(links)))
+            for text, score, status, links in self._call("align", {"text": _encode(texts)}, outputs)
+        ]
+
+    def translate_file(
+        self,
+        path: str | Path,
+        output: str | Path,
+        *,
+        format: str | None = None,
+        columns: Sequence[str | int] | str | None = None,
+        encoding: str = "utf-8",
+        target: str | None = None,
+        progress: bool = False,
+    ) -> None:
+        """Translate the document at `path` into one of the same format at `output`.
+
+        `target` names the language, for a server whose bundle is too old to tell it.
+        """
         from nmt_serving.formats import translate_file  # with a parser for each format
 
-        return translate_file(self, source, target, **options)
+        translate_file(
+            self,
+            path,
+            output,
+            format=format,
+            columns=columns,
+            encoding=encoding,
+            target=target,
+            progress=progress,
+        )
 
     def close(self) -> None:
         self._backend.close()
@@ -209,9 +228,8 @@ class Translator:
             request = {name: values[rows] for name, values in inputs.items()}
             reply = self._backend.call(signature, request)
             for name in outputs:
-                if not isinstance(reply.get(name), list) or len(reply[name]) != len(
-                    request["text"]
-                ):
+                column = reply.get(name, [])
+                if not _holds(column, [_KINDS[name]]) or len(column) != len(request["text"]):
                     raise ServerError(
                         f"the reply does not hold one {name!r} for each row; "
                         "is the model one that nmt export wrote?"
@@ -246,6 +264,18 @@ def _encode(texts: Texts) -> list[bytes]:
         raw = text.encode(errors="surrogatepass") if isinstance(text, str) else text
         rows.append(raw[: contract.MAX_ROW_BYTES + 1])
     return rows
+
+
+def _holds(value: Any, kind: Any) -> bool:
+    if isinstance(kind, list):
+        return isinstance(value, list) and all(_holds(entry, kind[0]) for entry in value)
+    return isinstance(value, kind)
+
+
+def _links(alignment: bytes) -> Iterator[Link]:
+    for found in _LINK.findall(alignment):
+        source_start, source_end, target_start, target_end = map(int, found)
+        yield Link((source_start, source_end), (target_start, target_end))
 
 
 def _for_each(option: Any, rows: list[bytes]) -> list[Any]:
