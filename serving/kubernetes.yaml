@@ -2,16 +2,8 @@
 #
 #   kubectl apply --filename serving/kubernetes.yaml
 #
-# The server counts the node's cores, not the pod's. If you change `cpu`, change both
-# num_batch_threads and --tensorflow_inter_op_parallelism with it.
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: nmt
-data:
-  batching.config: |
-    num_batch_threads { value: 2 }
----
+# The server counts the node's cores, not the pod's. If you change `cpu`, change
+# --tensorflow_inter_op_parallelism with it.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -36,7 +28,6 @@ spec:
           image: nmt-serving:1
           args:
             - --tensorflow_inter_op_parallelism=2
-            - --batching_parameters_file=/etc/nmt-threads/batching.config
           ports:
             - {name: grpc, containerPort: 8500}
             - {name: rest, containerPort: 8501}
@@ -48,11 +39,23 @@ spec:
             tcpSocket: {port: rest}
             periodSeconds: 2
             failureThreshold: 150
-          readinessProbe:
-            httpGet: {path: /v1/models/nmt, port: rest}
+          readinessProbe: # unlike the status page, this one fails when no version is loaded
+            httpGet: {path: /v1/models/nmt/metadata, port: rest}
             timeoutSeconds: 5
-          livenessProbe:
-            tcpSocket: {port: rest}
+          livenessProbe: # a real translation, by Bash alone, since the image has no HTTP client
+            exec:
+              command:
+                - bash
+                - -c
+                - |
+                  body='{"instances": ["a"]}'
+                  exec 3<>/dev/tcp/127.0.0.1/8501
+                  printf 'POST /v1/models/nmt:predict HTTP/1.0\r\nContent-Length: %d\r\n\r\n%s' \
+                    ${#body} "$body" >&3
+                  read -r _ status _ <&3
+                  test "$status" = 200
+            timeoutSeconds: 35 # a busy server is not a stuck one
+            periodSeconds: 40
           lifecycle:
             preStop: # the server does not drain, so let running requests finish first
               exec:
@@ -61,11 +64,6 @@ spec:
             runAsNonRoot: true
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
-          volumeMounts:
-            - {name: threads, mountPath: /etc/nmt-threads, readOnly: true}
-      volumes:
-        - name: threads
-          configMap: {name: nmt}
 ---
 apiVersion: v1
 kind: Service

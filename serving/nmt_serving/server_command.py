@@ -1,4 +1,4 @@
-"""The command line that starts TensorFlow Serving with our settings, directly or in Docker."""
+"""The options of a server, and the command line that starts each engine with them."""
 
 import csv
 import io
@@ -6,7 +6,12 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path, PurePath, PurePosixPath
 
-from nmt_export.server_settings import INTRA_OP_THREADS, inter_op_threads
+from nmt_export.server_settings import (
+    INTRA_OP_THREADS,
+    REQUEST_SECONDS,
+    REQUESTS_IN_FLIGHT,
+    inter_op_threads,
+)
 from nmt_model.config import Checked, bounded
 from nmt_model.errors import ConfigError
 from nmt_serving.endpoint import DEFAULT_MODEL, GRPC_PORT, REST_PORT
@@ -36,10 +41,19 @@ class ServerOptions(Checked):
         return f"[{self.host}]:{port}" if self.host.version == 6 else f"{self.host}:{port}"
 
 
+def built_in_command(base: Path, options: ServerOptions) -> list[str]:
+    flags = (f"--{name.replace('_', '-')}={value}" for name, value in vars(options).items())
+    return ["nmt", "serve", str(base), "--engine=built-in", *flags]
+
+
 def tuning_flags(cores: int) -> list[str]:
     return [
-        "--enable_batching=true",
-        "--enable_per_model_batching_parameters=true",  # each version brings its own
+        "--enable_batching=false",  # the graph merges requests itself, after checking them
+        f"--rest_api_num_threads={REQUESTS_IN_FLIGHT}",
+        f"--grpc_max_threads={REQUESTS_IN_FLIGHT}",
+        f"--rest_api_timeout_in_ms={REQUEST_SECONDS * 1000}",
+        "--num_load_threads=4",  # or a broken version would hold up the next for five minutes
+        "--grpc_channel_arguments=grpc.so_reuseport=0",  # or two servers would share one port
         f"--tensorflow_intra_op_parallelism={INTRA_OP_THREADS}",
         f"--tensorflow_inter_op_parallelism={inter_op_threads(cores)}",
     ]

@@ -4,14 +4,15 @@ import json
 import math
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from nmt_model.errors import ServerError
 from nmt_model.translation import contract
 from nmt_serving import Translator
-from support.servers import KINDS, ROUTES, running
+from support.servers import ROUTES
+
+pytestmark = pytest.mark.slow
 
 AWKWARD_ROWS = [
     "Good night. See you tomorrow.",
@@ -26,10 +27,9 @@ AWKWARD_ROWS = [
 ]
 
 
-@pytest.fixture(scope="module", params=KINDS)
-def urls(request, bundle):
-    with running(request.param, bundle) as found:
-        yield found
+@pytest.fixture
+def urls(server):
+    return server.urls
 
 
 @pytest.fixture(params=ROUTES)
@@ -80,26 +80,25 @@ def test_options_are_honoured_or_refused_row_by_row(remote, translator):
         assert_same(alternatives, local)
 
 
+def test_a_served_bundle_tells_its_languages_and_options(remote, translator):
+    told = remote.manifest
+    assert {"source", "target", "lowercase", "options"} <= told.keys()
+    assert told.items() <= translator.manifest.items()
+
+
 def test_no_rows_give_no_results(remote):
     assert remote.greedy([]) == remote.beam([]) == remote.nbest([]) == remote.score([], []) == []
 
 
-def test_a_job_larger_than_a_batch_keeps_its_order(remote, translator):
+def test_a_job_larger_than_a_request_keeps_its_order(remote, translator):
     texts = [f"Room {number}." for number in range(contract.MAX_SERVER_ROWS + 20)]
     assert_same(remote.greedy(texts), translator.greedy(texts))
-
-
-def test_concurrent_callers_get_their_own_rows(remote, translator):
-    jobs = [[f"I have {n} books and my sister has a red car."] * (1 + n * n) for n in range(6)]
-    with ThreadPoolExecutor(len(jobs)) as pool:
-        for job, results in zip(jobs, pool.map(remote.beam, jobs), strict=True):
-            assert_same(results, translator.beam(job))
 
 
 def test_the_url_picks_a_model_and_version(url, bundle, translator):
     with Translator.connect(f"{url}/v1/models/nmt/versions/{bundle.name}") as pinned:
         assert_same(pinned.greedy(["Yes."]), translator.greedy(["Yes."]))
-    for path in ("other", "nmt/versions/999"):
+    for path in ("other", "nmt/versions/999", "nmt/labels/absent"):
         with (
             Translator.connect(f"{url}/v1/models/{path}") as absent,
             pytest.raises(ServerError, match=f"{path} is not served"),

@@ -9,7 +9,8 @@ import pytest
 
 from nmt_model.translation.contract import MAX_ROW_BYTES
 from support import tools
-from support.servers import KINDS, running
+
+pytestmark = pytest.mark.slow
 
 EXAMPLES = tools.SERVING / "examples"
 # Enough for more than one batch.
@@ -108,10 +109,9 @@ def test_c_runs_the_default_bundle_with_the_wheels_libraries(release, bundle, tr
     assert_prints_what_python_does([program, bundle, ops], translator, ANY_LINES)
 
 
-@pytest.fixture(scope="module", params=KINDS)
-def models_url(request, bundle):
-    with running(request.param, bundle) as urls:
-        yield f"{urls['http']}/v1/models"
+@pytest.fixture
+def models_url(server):
+    return f"{server.urls['http']}/v1/models"
 
 
 @pytest.fixture(params=["curl", "javascript"])

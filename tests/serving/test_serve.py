@@ -1,20 +1,29 @@
 """`nmt serve`, with programs that only report how they were started."""
 
+import argparse
 import csv
 import json
+import platform
 import shlex
+import shutil
+import socket
 import sys
 from pathlib import Path
 
 import pytest
 
 from nmt_export import bundle_files
-from nmt_export.server_settings import INTRA_OP_THREADS, inter_op_threads
-from nmt_model.storage.folders import write_manifest
+from nmt_export.server_settings import INTRA_OP_THREADS, REQUESTS_IN_FLIGHT, inter_op_threads
+from nmt_serving.server import add_serve_verb
 from nmt_serving.server_command import IMAGE
+from support.servers import free_ports
+
+pytestmark = pytest.mark.slow
 
 FAKE_PROGRAM = """
 import json, os, sys
+if sys.argv[1:] == ["info"]:
+    sys.exit(int(os.environ.get("DAEMON_STATUS", 0)))
 print(json.dumps({"arguments": sys.argv, "log_level": os.environ.get("TF_CPP_MIN_LOG_LEVEL")}))
 print("the server's own log", file=sys.stderr)
 sys.exit(7)
@@ -38,72 +47,109 @@ def install(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def base(tmp_path):
+def base(tmp_path, echo_bundle):
     folder = tmp_path.resolve() / 'my "bundles", a:b $(x) é'
-    (folder / "1" / bundle_files.MANIFEST).parent.mkdir(parents=True)
-    (folder / "1" / "saved_model.pb").touch()
-    write_manifest(folder / "1" / bundle_files.MANIFEST, bundle_files.FORMAT_VERSION, {})
+    shutil.copytree(echo_bundle, folder / "1")
     return folder
+
+
+@pytest.fixture
+def ports():
+    return free_ports(2)
+
+
+@pytest.fixture
+def serve(nmt, ports):
+    return lambda *options: nmt("serve", "--rest-port", ports[0], "--grpc-port", ports[1], *options)
 
 
 def values(arguments, flag):
     return [each.partition("=")[2] for each in arguments if each.startswith(f"--{flag}=")]
 
 
-def test_the_server_itself_is_preferred_and_gets_our_settings(nmt, install, base, monkeypatch):
+@pytest.mark.parametrize(
+    ("programs", "daemon_status", "machine", "host", "chosen"),
+    [
+        (["docker", "tensorflow_model_server"], 0, "x86_64", "127.0.0.1", "docker"),
+        (["docker"], 0, "AMD64", "0.0.0.0", "docker"),
+        (["docker"], 1, "x86_64", "127.0.0.1", "nmt"),
+        (["docker"], 0, "aarch64", "127.0.0.1", "nmt"),
+        (["tensorflow_model_server"], 0, "x86_64", "::1", "nmt"),
+        (["docker", "tensorflow_model_server"], 0, "x86_64", "0.0.0.0", "tensorflow_model_server"),
+        ([], 0, "x86_64", "0.0.0.0", "nmt"),
+    ],
+)
+def test_the_default_engine(
+    install, base, monkeypatch, capsys, programs, daemon_status, machine, host, chosen
+):
+    install(*programs)
+    monkeypatch.setenv("DAEMON_STATUS", str(daemon_status))
+    monkeypatch.setattr(platform, "machine", lambda: machine)
+    parser = argparse.ArgumentParser()
+    add_serve_verb(parser.add_subparsers())
+    options = parser.parse_args(["serve", str(base), "--host", host, "--dry-run"])
+    options.run(options)
+    command = shlex.split(printed := capsys.readouterr().out)
+    assert command[0] == chosen
+    if chosen == "nmt":  # the command is one that it takes itself
+        options = parser.parse_args([*command[1:], "--dry-run"])
+        options.run(options)
+        assert capsys.readouterr().out == printed
+
+
+def test_the_binary_gets_our_settings(serve, install, base, ports, monkeypatch):
     install("docker", "tensorflow_model_server")
     monkeypatch.chdir(base.parent)
-    done = nmt("serve", base.name, "--name", 'a "b"; c', "--rest-port", 9001, "--cores", 6)
+    done = serve(base.name, "--engine", "binary", "--name", 'a "b"; c', "--cores", 6)
     program, *flags = json.loads(done.stdout)["arguments"]
     assert Path(program).name == "tensorflow_model_server"
     assert {
-        "--port=8500",
-        "--rest_api_port=9001",
+        f"--rest_api_port={ports[0]}",
+        f"--port={ports[1]}",
         '--model_name=a "b"; c',
         f"--model_base_path={base}",
-        "--enable_batching=true",
-        "--enable_per_model_batching_parameters=true",
+        "--enable_batching=false",
+        f"--rest_api_num_threads={REQUESTS_IN_FLIGHT}",
+        f"--grpc_max_threads={REQUESTS_IN_FLIGHT}",
         f"--tensorflow_intra_op_parallelism={INTRA_OP_THREADS}",
         f"--tensorflow_inter_op_parallelism={inter_op_threads(6)}",
     } < set(flags)
     assert "enable: true" in Path(*values(flags, "monitoring_config_file")).read_text()
-    assert "http://127.0.0.1:9001/v1/models/a%20%22b%22%3B%20c" in done.stderr
+    assert "serving with TensorFlow Serving's binary" in done.stderr
+    assert f"http://127.0.0.1:{ports[0]}/v1/models/a%20%22b%22%3B%20c" in done.stderr
     assert "every network interface and has no authentication" in done.stderr
-
-
-def test_the_servers_log_and_exit_status_come_through(nmt, install, base):
-    install("tensorflow_model_server")
-    done = nmt("serve", base)
     assert (done.returncode, json.loads(done.stdout)["log_level"]) == (7, None)
     assert done.stderr.endswith("the server's own log\n")
 
 
-def test_docker_mounts_what_the_flags_name_and_stays_on_this_host(nmt, install, base):
+def test_docker_mounts_what_the_flags_name_and_stays_on_this_host(serve, install, base, ports):
     install("docker")
-    done = nmt("serve", base, "--grpc-port", 9000)
+    done = serve(base, "--engine", "docker")
     arguments = json.loads(done.stdout)["arguments"]
     docker, flags = arguments[: arguments.index(IMAGE)], arguments[arguments.index(IMAGE) :]
-    assert values(docker, "publish") == ["127.0.0.1:8501:8501", "127.0.0.1:9000:9000"]
-    assert values(flags, "port") == ["9000"]
+    assert values(docker, "publish") == [f"127.0.0.1:{port}:{port}" for port in ports]
+    assert values(flags, "port") == [str(ports[1])]
     bundles, monitoring = csv.reader(values(docker, "mount"))
     (inner_base,) = values(flags, "model_base_path")
     assert bundles == ["type=bind", f"source={base}", f"target={inner_base}", "readonly"]
     assert [monitoring[2].removeprefix("target=")] == values(flags, "monitoring_config_file")
     assert "authentication" not in done.stderr
+    printed = serve(base, "--engine", "docker", "--dry-run").stdout
+    assert shlex.split(printed) == ["docker", *arguments[1:]]
 
 
-@pytest.mark.parametrize(("host", "published"), [("0.0.0.0", "0.0.0.0"), ("::", "[::]")])
-def test_another_host_draws_a_warning(nmt, install, base, host, published):
+def test_another_host_draws_a_warning(serve, install, base, ports):
     install("docker")
-    done = nmt("serve", base, "--host", host)
-    assert f"--publish={published}:8501:8501" in json.loads(done.stdout)["arguments"]
+    done = serve(base, "--engine", "docker", "--host", "0.0.0.0")
+    assert f"--publish=0.0.0.0:{ports[0]}:{ports[0]}" in json.loads(done.stdout)["arguments"]
     assert "no authentication" in done.stderr
+    assert (
+        "--publish=[::]:" in serve(base, "--engine", "docker", "--host", "::", "--dry-run").stdout
+    )
 
 
-def test_a_dry_run_prints_the_command_for_a_shell(nmt, install, base):
-    install("docker")
-    started = json.loads(nmt("serve", base).stdout)["arguments"]
-    assert shlex.split(nmt("serve", base, "--dry-run").stdout) == ["docker", *started[1:]]
+def test_without_a_base_it_serves_the_built_in_model(serve, bundle):
+    assert str(bundle.parent.resolve()) in shlex.split(serve("--dry-run").stdout)
 
 
 def assert_refused(done, *causes):
@@ -112,27 +158,45 @@ def assert_refused(done, *causes):
     assert all(cause in done.stderr for cause in causes), done.stderr
 
 
-def test_with_neither_program_one_line_says_how_to_get_them(nmt, base):
-    assert_refused(nmt("serve", base), "tensorflow_model_server (https://", "Docker (https://")
+@pytest.mark.parametrize("engine", ["docker", "binary"])
+def test_a_missing_program_is_named_with_a_way_out(serve, base, engine):
+    assert_refused(serve(base, "--engine", engine), " (https://", "--engine built-in")
+
+
+@pytest.mark.parametrize(("engine", "taken"), [("binary", 0), ("docker", 1), ("built-in", 1)])
+def test_a_taken_port_starts_nothing(serve, install, base, ports, engine, taken):
+    install("docker", "tensorflow_model_server")
+    with socket.create_server(("127.0.0.1", ports[taken]), reuse_port=True):
+        assert_refused(serve(base, "--engine", engine), f"{ports[taken]}: Address already in use")
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--rest-port", 8500], "different ports"),
+        (["--rest-port", 9, "--grpc-port", 9], "different ports"),
         (["--grpc-port", 70000], "from 1 to 65535"),
         (["--name", "en/es"], "cannot name a model"),
         (["--host", "everywhere"], "--host"),
     ],
 )
-def test_bad_options_start_nothing(nmt, install, base, options, cause):
+def test_bad_options_start_nothing(serve, install, base, options, cause):
     install("docker")
-    assert_refused(nmt("serve", base, *options), cause)
+    assert_refused(serve(base, *options), cause)
 
 
-def test_a_base_that_cannot_be_served_starts_nothing(nmt, install, base):
+def test_a_base_that_cannot_be_served_starts_nothing(serve, install, base):
     install("docker")
-    assert_refused(nmt("serve", base / "absent"), "no numbered version", "nmt export")
-    assert_refused(nmt("serve", base / "1"), "is one version")
+    assert_refused(serve(base / "absent"), "no numbered version", "nmt export")
+    assert_refused(serve(base / "1"), "is one version")
+    (base / "1" / "saved_model.pb").write_bytes(b"half")
+    assert_refused(serve(base), "damaged")
     (base / "2").mkdir()
-    assert_refused(nmt("serve", base), "is not a bundle")
+    assert_refused(serve(base), "is not a bundle")
+
+
+def test_an_int8_bundle_is_refused_where_it_would_crawl(serve, install, base, monkeypatch):
+    install("docker")
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
+    manifest = base / "1" / bundle_files.MANIFEST
+    manifest.write_text(manifest.read_text().replace("float32", "int8"))
+    assert_refused(serve(base), "int8 needs")

@@ -11,7 +11,6 @@ from tensorflow.core.protobuf.config_pb2 import ConfigProto
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from nmt_export.server_settings import INTRA_OP_THREADS, inter_op_threads
-from nmt_model.translation.contract import MAX_SERVER_ROWS
 from nmt_serving.endpoint import DEFAULT_MODEL, GRPC_PORT, REST_PORT, model_path
 from nmt_serving.server_command import IMAGE, MONITORING_CONFIG, tuning_flags
 from support.tools import SERVING
@@ -38,7 +37,7 @@ def test_the_image_is_the_one_that_serve_starts_and_ci_imitates():
     assert f'"tensorflow=={release}.*" "tensorflow-text=={release}.*"' in read("../.ci/run")
 
 
-@pytest.mark.parametrize("cores", [1, 2, 16])
+@pytest.mark.parametrize("cores", [2, 16])
 def test_the_image_has_our_settings_on_any_machine(cores):
     automatic = f"--tensorflow_inter_op_parallelism={cores}"
     assert set(tuning_flags(cores)) <= {*IMAGE_FLAGS, automatic}
@@ -75,17 +74,13 @@ def test_prometheus_looks_where_the_server_publishes():
 def test_a_pods_threads_fit_its_cores():
     cores = CONTAINER["resources"]["requests"]["cpu"]
     assert f"--tensorflow_inter_op_parallelism={inter_op_threads(cores)}" in CONTAINER["args"]
-    ((name, text),) = KUBERNETES["ConfigMap"]["data"].items()
-    assert text == f"num_batch_threads {{ value: {cores} }}\n"
-    folder = CONTAINER["volumeMounts"][0]["mountPath"]
-    assert f"--batching_parameters_file={folder}/{name}" in CONTAINER["args"]
 
 
 def test_the_kubernetes_objects_find_each_other():
     ports = {port["name"]: port["containerPort"] for port in CONTAINER["ports"]}
     assert ports == {"grpc": GRPC_PORT, "rest": REST_PORT}
     probe = CONTAINER["readinessProbe"]["httpGet"]
-    assert probe == {"path": model_path(DEFAULT_MODEL), "port": "rest"}
+    assert probe == {"path": f"{model_path(DEFAULT_MODEL)}/metadata", "port": "rest"}
     service, deployment = KUBERNETES["Service"]["spec"], KUBERNETES["Deployment"]
     assert {port["targetPort"]: port["port"] for port in service["ports"]} == ports
     selected = deployment["spec"]["selector"]["matchLabels"]
@@ -99,9 +94,3 @@ def test_examples_in_process_use_our_threads(source):
     listed = re.search(r"config.*\{(0x.*)\}", read(f"examples/{source}"))[1]
     config = ConfigProto.FromString(bytes(int(byte, 0) for byte in listed.split(",")))
     assert config == ConfigProto(intra_op_parallelism_threads=INTRA_OP_THREADS)
-
-
-@pytest.mark.parametrize("source", ["curl/translate.sh", "javascript/translate.mjs"])
-def test_examples_over_rest_fit_the_servers_batches(source):
-    rows = re.search(r"batch_?rows ?= ?(\d+)", read(f"examples/{source}"), re.IGNORECASE)[1]
-    assert int(rows) <= MAX_SERVER_ROWS

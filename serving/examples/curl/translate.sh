@@ -4,7 +4,7 @@
 #   translate.sh [http://localhost:8501/v1/models/nmt]
 set -euo pipefail
 model_url=${1:-http://localhost:8501/v1/models/nmt}
-batch_rows=64 # the server refuses a request with more rows than its batches hold
+batch_rows=64 # so that each request ends well within the server's 30 seconds
 
 # jq writes the JSON, so quotes and backslashes in the text are safe.
 jq --raw-input --null-input --compact-output --argjson rows "$batch_rows" \

@@ -4,7 +4,7 @@
 import { text } from "node:stream/consumers";
 
 const modelUrl = process.argv[2] ?? "http://localhost:8501/v1/models/nmt";
-const batchRows = 64; // the server refuses a request with more rows than its batches hold
+const batchRows = 64; // so that each request ends well within the server's 30 seconds
 
 /** One {translation, score, status} for each text. */
 async function translate(texts) {

@@ -1,0 +1,1 @@
+"""The built-in engine: TensorFlow Serving's REST and gRPC calls, answered by a bundle."""
