@@ -20,6 +20,7 @@ INPUTS = {
         "max_length": tf.int32,
     },
     "score": {"text": tf.string, "translation": tf.string},
+    "align": {"text": tf.string},
 }
 # Merging gives a signature a second copy of its kernels, which the rarer ones do not repay.
 MERGED = ("greedy", "beam")

@@ -49,7 +49,7 @@ def assert_same(results, expected):
     assert [r.score for r in results] == pytest.approx([r.score for r in expected], abs=1e-3)
 
 
-@pytest.mark.parametrize("method", ["greedy", "beam", "nbest"])
+@pytest.mark.parametrize("method", ["greedy", "beam", "nbest", "align"])
 def test_awkward_rows_give_the_local_results(remote, translator, method):
     results = getattr(remote, method)(AWKWARD_ROWS)
     assert_same(results, getattr(translator, method)(AWKWARD_ROWS))
@@ -62,6 +62,14 @@ def test_score_gives_the_local_results(remote, translator):
     assert [(r.tokens, r.status) for r in results] == [(r.tokens, r.status) for r in expected]
     totals = [r.log_probability for r in expected]
     assert [r.score for r in results] == pytest.approx(totals, rel=1e-3)
+
+
+def test_links_name_words_by_their_characters(remote, translator):
+    text = "\U0001f389 The dog eats bread."
+    (result,) = remote.align([text])
+    assert result.links == translator.align([text])[0].links
+    words = {result.text[slice(*link.target)]: text[slice(*link.source)] for link in result.links}
+    assert words["perro"] == "dog"
 
 
 def test_options_are_honoured_or_refused_row_by_row(remote, translator):

@@ -11,12 +11,14 @@ import requests
 import yaml
 
 from nmt_export.export import export
+from nmt_export.signatures import INPUTS
+from nmt_model.errors import ServerError
 from nmt_model.translation.options import EngineOptions, has_int8_instructions
 from nmt_serving import Translator
 from support import tools
 from support.checkpoints import write_random_marian
 from support.echo_bundle import BEAM, write_echo_bundle
-from support.servers import ENGINES, ROUTES, require_engine, running
+from support.servers import ENGINES, ROUTES, running
 from support.toy_language import make_pairs
 
 pytestmark = pytest.mark.slow
@@ -96,6 +98,8 @@ def test_a_client_follows_the_served_defaults_and_does_without_them(
         assert (remote.manifest["source"], remote.manifest["target"]) == ("de", "ja")
         serve_next(served, write_echo_bundle(tmp_path / "1", names=["nbest"], format=1))
         assert (remote.manifest, defaults()) == (None, (5, 0.6))
+        with pytest.raises(ServerError, match=r'export the model again.*"align"'):
+            remote.align(["a"])
 
 
 @pytest.fixture(scope="module")
@@ -110,16 +114,10 @@ def imported(tmp_path_factory):
 
 
 def test_an_imported_int8_bundle_gives_the_local_results(served, imported):
-    require_engine(served[0].engine)
     bundle, local = imported
     serve_next(served, bundle)
     sources, targets = zip(*make_pairs(5), strict=True)
-    calls = {
-        "greedy": [sources],
-        "beam": [sources],
-        "nbest": [sources],
-        "score": [sources, targets],
-    }
+    calls = {name: [sources] for name in INPUTS} | {"score": [sources, targets]}
     for route, (method, arguments) in itertools.product(ROUTES, calls.items()):
         with Translator.connect(served[0].urls[route]) as remote:
             results, expected = (getattr(side, method)(*arguments) for side in (remote, local))

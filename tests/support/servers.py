@@ -67,14 +67,10 @@ def free_ports(count):
         return [each.getsockname()[1] for each in held]
 
 
-def require_engine(engine):
-    if engine == "binary" and not shutil.which(SERVER_PROGRAM):
-        pytest.skip(f"needs {SERVER_PROGRAM} on the PATH")
-
-
 @contextmanager
 def running(engine, base):
-    require_engine(engine)
+    if engine == "binary" and not shutil.which(SERVER_PROGRAM):
+        pytest.skip(f"needs {SERVER_PROGRAM} on the PATH")
     ports = dict(zip(ROUTES, free_ports(2), strict=True))
     urls = {route: f"{route}://127.0.0.1:{port}" for route, port in ports.items()}
     options = [f"--engine={engine}", f"--rest-port={ports['http']}", f"--grpc-port={ports['grpc']}"]
