@@ -3,7 +3,7 @@
 //   translate BUNDLE [OP_LIBRARY...]
 //
 // A bundle exported with --portable needs no op library. The default bundle needs
-// tensorflow-text's _sentencepiece_tokenizer.so. See docs/other-languages.md for building.
+// tensorflow-text's _sentencepiece_tokenizer.so. See docs/c-go-javascript.md for building.
 #define _POSIX_C_SOURCE 200809L
 #include <stdio.h>
 #include <stdlib.h>

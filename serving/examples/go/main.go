@@ -2,7 +2,7 @@
 //
 //	translate PORTABLE_BUNDLE
 //
-// It calls libtensorflow through cgo. See docs/other-languages.md for building.
+// It calls libtensorflow through cgo. See docs/c-go-javascript.md for building.
 package main
 
 /*
