@@ -32,14 +32,13 @@ def ours(folder: Path) -> float:
     from nmt_model.data.batches import BatchStream
     from nmt_model.data.prepared import PreparedData
     from nmt_model.layers.transformer import Transformer
-    from nmt_model.training.devices import choose_strategy, dtype_policy
-    from nmt_model.training.stepper import Stepper, parts_per_step
+    from nmt_model.training.backends.on_tensorflow import TensorFlowBackend
 
-    strategy, data = choose_strategy(), PreparedData.load(folder)
+    backend, data = TensorFlowBackend(), PreparedData.load(folder)
     size = len(data.languages.vocabulary)
-    network = Transformer(SETTINGS.model, size, dtype=dtype_policy(SETTINGS.train))
-    stepper = Stepper(network, SETTINGS, strategy)
-    stream = BatchStream(data, SETTINGS.train, SETTINGS.model.max_length, parts_per_step(strategy))
+    network = Transformer(SETTINGS.model, size, dtype=backend.dtype_policy(SETTINGS.train))
+    stepper = backend.stepper(network, SETTINGS.train)
+    stream = BatchStream(data, SETTINGS.train, SETTINGS.model.max_length, backend.parts)
 
     def step() -> int:
         batches = stream.next_step()

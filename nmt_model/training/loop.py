@@ -139,7 +139,8 @@ class Loop:
         progress.position = self._stream.position
         progress.recent_loss += (result.loss - progress.recent_loss) / min(progress.step, 50)
         self._callbacks.on_train_batch_end(progress.step - 1, {"loss": result.loss})
-        if progress.step % _AVERAGE_EVERY == 0 or self._share_done() == 1:
+        is_new = progress.step < _AVERAGE_EVERY
+        if is_new or progress.step % _AVERAGE_EVERY == 0 or self._share_done() == 1:
             # Early on the window is short, so that the random start is soon forgotten.
             window = min(self._config.average_steps, progress.step / 20)
             self._stepper.update_average(min(1, _AVERAGE_EVERY / window))
