@@ -17,15 +17,16 @@ _NO_BREAK_SPACE = "\u00a0"
 
 
 class ShortNumbers(tf.Module):
-    """A number under 100 stays in the sentence if it is one piece, so that words can agree with
-    it. A search owes that piece as it owes a slot."""
+    """A number stays in the sentence if it is one piece, so that words can agree with it. A search
+    owes that piece as it owes a slot. Ours has those under 100; an imported one also has years."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         super().__init__()
         vocabulary = tokenizer.vocabulary
         writable = vocabulary.writable()
         writable[[twin for twins in vocabulary.stand_ins for twin in twins]] = False
-        numbers = [str(number) for number in range(100)]
+        pieces = (piece for piece in vocabulary.pieces if piece.startswith(WORD_START))
+        numbers = ["0", *(p[1:] for p in pieces if p[1:].isascii() and p[1:].isdigit())]
         ids, lengths = (part.numpy() for part in tokenizer.tokenize(tf.constant(numbers)))
         self._shown = strings.lookup_table(
             {
@@ -79,7 +80,8 @@ class Separators:
             # 3.11 may be a version, and as it stands it reads as nothing else. So the point goes
             # only on a line that has an amount for certain, or a decimal that looks like 1.250.
             is_amount = strings.matches(after, self._unit) | strings.contains(spans, "[$€£¥₹]")
-            is_label = tf.gather(strings.matches(before, self._label) & ~is_amount, span)
+            is_label = strings.matches(before, self._label) | strings.matches(after, r"\pL.*")
+            is_label = tf.gather(is_label & ~is_amount, span)
             is_misread = strings.matches(values, r".*\.\d{3}|.*,.*\..*") & ~is_label
             is_certain = (is_decimal | is_grouped) & is_misread
             is_certain |= is_decimal & tf.gather(is_amount, span)

@@ -6,17 +6,22 @@ from nmt_model.text.strings import valid_utf8
 from nmt_model.translation import contract
 
 
-def check_text(text: tf.Tensor) -> tf.Tensor:
-    """Each row's status. Only a request past the overall limits fails as a whole."""
+def require_limits(text: tf.Tensor) -> tf.Operation:
+    """Only a request past the overall limits fails as a whole."""
     sizes = tf.strings.length(text)
-    is_too_long = sizes > contract.MAX_ROW_BYTES
-    accepted = tf.reduce_sum(tf.cast(tf.where(is_too_long, 0, sizes), tf.int64))
+    accepted = tf.reduce_sum(tf.cast(tf.where(sizes > contract.MAX_ROW_BYTES, 0, sizes), tf.int64))
     fits = (accepted <= contract.MAX_REQUEST_BYTES) & (tf.size(text) <= contract.MAX_REQUEST_ROWS)
     message = (
         f"a request may hold at most {contract.MAX_REQUEST_ROWS:,} rows and "
         f"{contract.MAX_REQUEST_BYTES:,} bytes; send it in several calls"
     )
-    with tf.control_dependencies([tf.raw_ops.Assert(condition=fits, data=[message])]):
+    return tf.raw_ops.Assert(condition=fits, data=[message])
+
+
+def check_text(text: tf.Tensor) -> tf.Tensor:
+    """Each row's status."""
+    is_too_long = tf.strings.length(text) > contract.MAX_ROW_BYTES
+    with tf.control_dependencies([require_limits(text)]):
         short = tf.where(is_too_long, "", text)
     status = tf.where(valid_utf8(short) == short, contract.OK, contract.INVALID_UTF8)
     return tf.where(is_too_long, contract.TOO_LONG, status)
