@@ -73,9 +73,10 @@ def _mend_spacing(
     joined = tf.where(is_markup, without(before, " +$"), before)
     before = tf.where(touched, joined, replace(before, f"(?:{_SPACED})$", r"\0 "))
 
-    # Between two spans with no word in between, the source's own punctuation is right.
+    # Between two spans with no word in between, the source's own punctuation is right. But a
+    # quotation mark has to match its partner, which the model wrote.
     follows_span = tf.gather(output.place, where) > 1
-    is_bare = follows_span & ~strings.contains(before, _ALPHANUMERIC)
+    is_bare = follows_span & ~strings.contains(before, f'{_ALPHANUMERIC}|["“”„«»]')
     were_neighbours = order == tf.roll(order, 1, 0) + 1
     keeps_gap = is_bare & were_neighbours & ~strings.contains(was_before, _ALPHANUMERIC)
     beside_markup = is_markup | tf.roll(is_markup, 1, 0)
