@@ -1,6 +1,6 @@
 """Speed and memory through each interface that users call.
 
-python benchmarks/interfaces.py --input FILE [PART...]
+python benchmarks/interfaces.py --input FILE [--precision P] [PART...]
 
 FILE holds tab-separated pairs. With no PART, all of them run.
 """
@@ -15,13 +15,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
-from unittest import mock
 
 import engines
-from nmt_export.cache import bundle_for
 from nmt_model import read_pairs
 from nmt_model.runtime.process import silence_native_logs
 from nmt_serving import Translator
@@ -39,21 +36,27 @@ class Bench(NamedTuple):
     def repeated(self, count: int) -> list[str]:
         return list(itertools.islice(itertools.cycle(self.sources), count))
 
-    def exported(self, model=None, **options) -> Translator:
+    def exported(self, **options) -> Translator:
         from nmt_export.export import export
         from nmt_model.translation.options import EngineOptions
 
-        return Translator.load(export(model, self.scratch / "base", EngineOptions(**options)))
+        return Translator.load(
+            export(None, self.scratch / "base", EngineOptions(**options), ["beam"])
+        )
+
+    @property
+    def translate(self) -> list[str]:
+        return [*NMT, "translate", "--precision", self.translator.manifest["options"]["precision"]]
+
+
+def once(call: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
 
 
 def seconds(*calls: Callable[[], object], runs: int = 3) -> list[float]:
     """The median time of each call, interleaved, after one round that is not counted."""
-
-    def once(call: Callable[[], object]) -> float:
-        started = time.perf_counter()
-        call()
-        return time.perf_counter() - started
-
     rounds = [[once(call) for call in calls] for _ in range(runs + 1)][1:]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
@@ -76,18 +79,18 @@ def run_process(*command: object, **environment: str) -> tuple[float, float]:
 def start_up(bench: Bench) -> None:
     times = seconds(
         lambda: run_process(sys.executable, "-c", "import tensorflow"),
-        lambda: run_process(*NMT, "translate", "Good night."),
+        lambda: run_process(*bench.translate, "Good night."),
         lambda: run_process(*NMT, "--help"),
     )
     print("import tensorflow {:.2f} s, one sentence {:.2f} s, --help {:.2f} s".format(*times))
-    first, _ = run_process(*NMT, "translate", "Hi.", NMT_CACHE=str(bench.scratch / "cache"))
+    first, _ = run_process(*bench.translate, "Hi.", NMT_CACHE=str(bench.scratch / "cache"))
     print(f"one sentence with the first export {first:.1f} s")
 
 
 def command_line(bench: Bench) -> None:
     for count in (10_000, 100_000):
         (bench.scratch / "in").write_text("\n".join(bench.repeated(count)), encoding="utf-8")
-        elapsed, peak = run_process(*NMT, "translate", "-i", bench.scratch / "in")
+        elapsed, peak = run_process(*bench.translate, "-i", bench.scratch / "in")
         print(f"nmt translate, {count:,} lines: {count / elapsed:,.0f} a second, {peak:.0f} MB")
     (bulk,) = seconds(lambda: bench.translator.beam(bench.sources))
     print(f"Translator.beam: {len(bench.sources) / bulk:,.0f} a second")
@@ -99,34 +102,12 @@ def signatures(bench: Bench) -> None:
     calls = {
         "beam": lambda: translator.beam(sources),
         "beam, portable": lambda: portable.beam(sources),
+        "align": lambda: translator.align(sources),
         "nbest": lambda: translator.nbest(sources),
         "score": lambda: translator.score(sources, bench.references),
     }
     for name, elapsed in zip(calls, seconds(*calls.values(), runs=2), strict=True):
         print(f"{name}: {len(sources) / elapsed:,.0f} a second")
-
-
-def text_handling(bench: Bench) -> None:
-    """A bundle whose network echoes its source spends its time on all the rest."""
-    import tensorflow as tf
-
-    from nmt_model.tokenization.tokenizer import detokenize
-    from nmt_model.translation.decoder import Candidates, ChunkDecoder
-
-    def echo(decoder, sources, _, max_lengths=None):
-        columns = 1 if max_lengths is None else 9
-        text = tf.tile(detokenize(decoder._vocabulary, sources)[:, None], [1, columns])
-        return Candidates(text, tf.zeros(tf.shape(text)), tf.zeros(tf.shape(text), tf.bool))
-
-    with mock.patch.object(ChunkDecoder, "translate", echo):
-        hollow = bench.exported()
-    loads = {"bulk": [bench.sources], "single": [[text] for text in bench.sources[:200]]}
-    for load, calls in loads.items():
-        searches = (hollow.greedy, bench.translator.greedy, bench.translator.beam)
-        rest, greedy, beam = seconds(
-            *(lambda f=f, calls=calls: list(map(f, calls)) for f in searches)
-        )
-        print(f"text handling, {load}: {rest / greedy:.0%} of greedy, {rest / beam:.0%} of beam")
 
 
 def scaling(bench: Bench) -> None:
@@ -160,93 +141,38 @@ def memory(bench: Bench) -> None:
     print(f"peak MB after each 2,000 requests: {peaks}")
 
 
-def like_the_server(bundle: Path, is_tuned: bool):
-    """One `Session.run` for each request, on the session's own threads."""
-    import tensorflow as tf
-    import tensorflow_text  # noqa: F401
-
-    from nmt_export.session import tuned_config
-
-    ours, config = tuned_config(), tf.compat.v1.ConfigProto()
-    if is_tuned:
-        config.intra_op_parallelism_threads = ours.intra_op_parallelism_threads
-        config.inter_op_parallelism_threads = ours.inter_op_parallelism_threads
-    session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
-    with session.graph.as_default():
-        beam = tf.compat.v1.saved_model.load(session, ["serve"], str(bundle)).signature_def["beam"]
-
-    def request(rows: list[str]) -> list[str]:
-        return list(session.run(beam.outputs["translation"].name, {beam.inputs["text"].name: rows}))
-
-    def configured(callers: int, size: int) -> engines.Translate:
-        def translate(_: str, texts: list[str]) -> list[str]:
-            requests = [texts[start : start + size] for start in range(0, len(texts), size)]
-            with ThreadPoolExecutor(callers) as pool:
-                return list(itertools.chain.from_iterable(pool.map(request, requests)))
-
-        return translate
-
-    return configured
-
-
-def server_threads(bench: Bench) -> None:
-    for name, is_tuned in (("our", True), ("default", False)):
-        worker = engines.Worker(like_the_server, bundle_for(None), is_tuned)
-        for callers, size in itertools.product((1, 8), (1, 32)):
-            rate = worker.time(
-                (callers, size), "beam", [bench.sources[: 400 if size == 1 else 1024]]
-            ).rate
-            print(f"{name} threads, {callers} callers, {size} a request: {rate:,.0f} a second")
-        worker.close()
-
-
-def tutorial_size(bench: Bench) -> None:
-    """Its weights are random, so every sentence runs to its length cap: the worst case."""
-    from nmt_model.config import PRESETS
-    from nmt_model.layers.transformer import Transformer
-    from nmt_model.model import Model
-
-    built_in = Model.load()
-    network = Transformer(PRESETS["tutorial"].model, len(built_in.languages.vocabulary))
-    started = time.perf_counter()
-    translator = bench.exported(Model(network, built_in.languages, built_in.shortlist))
-    print(f"tutorial size: export and load {time.perf_counter() - started:.0f} s")
-    for rows in (bench.sources[:1], bench.sources[:64]):
-        times = seconds(
-            lambda r=rows: translator.greedy(r), lambda r=rows: translator.beam(r), runs=1
-        )
-        print(
-            "{} a call: greedy {:.1f}, beam {:.1f} a second".format(
-                len(rows), *(len(rows) / t for t in times)
-            )
-        )
+def new_sizes(bench: Bench) -> None:
+    """Int8 builds a kernel for each new number of rows."""
+    bench.translator.beam(bench.sources[:40])
+    ratios = []
+    for count in (2, 3, 6, 11, 19, 27, 53, 97, 170):
+        rows = bench.sources[count : 2 * count]
+        first, second = (once(lambda rows=rows: bench.translator.beam(rows)) for _ in range(2))
+        ratios.append(round(first / second, 1))
+    print(f"a new size's first request over its second: {ratios}")
 
 
 PARTS = {
-    part.__name__: part
-    for part in (
-        memory,
-        scaling,
-        start_up,
-        command_line,
-        signatures,
-        text_handling,
-        server_threads,
-        tutorial_size,
-    )
+    part.__name__: part for part in (new_sizes, memory, scaling, start_up, command_line, signatures)
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--input", required=True, type=Path)
+    parser.add_argument("--precision", default="float32")
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     options = parser.parse_args()
     silence_native_logs()
     sources, references = map(list, zip(*read_pairs(options.input), strict=True))
-    run_process(*NMT, "translate", "Hi.")  # so that no export adds to this process's memory
+    # Exported elsewhere, so that it adds nothing to this process's memory.
+    warm = (
+        f"from nmt_serving import *; Translator.load(precision={options.precision!r}).greedy([''])"
+    )
+    run_process(sys.executable, "-c", warm)
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(options.input, sources, references, Translator.load(), Path(scratch))
+        translator = Translator.load(precision=options.precision)
+        bench = Bench(options.input, sources, references, translator, Path(scratch))
         for name in options.parts or PARTS:
             PARTS[name](bench)
             sys.stdout.flush()

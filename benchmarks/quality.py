@@ -1,14 +1,13 @@
-"""What the shortcuts cost, and how the built-in model copes with untidy forms of a test set.
+"""What the shortcuts cost, and how a model copes with untidy forms of a test set.
 
-python benchmarks/quality.py TEST...
+python benchmarks/quality.py TEST... [--model M]
 """
 
 import argparse
-import tempfile
 
 import sacrebleu
 
-from nmt_export.export import export
+from nmt_export.cache import bundle_for
 from nmt_model import read_pairs
 from nmt_model.runtime.process import silence_native_logs
 from nmt_model.translation.options import EngineOptions
@@ -46,16 +45,19 @@ def untidy_scores(translator: Translator, sources: list[str], references: list[s
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tests", nargs="+", metavar="TEST")
+    parser.add_argument("--model", help="default: the built-in model")
     options = parser.parse_args()
     silence_native_logs()
-    with tempfile.TemporaryDirectory() as base:
-        translators = {
-            "exact": Translator.load(export(None, base, EngineOptions(exact=True))),
-            "default": Translator.load(),
-        }
-        for precision in ("bfloat16", "int8"):
-            bundle = export(None, base, EngineOptions(precision=precision))
-            translators[precision] = Translator.load(bundle)
+    exports = {
+        "exact": EngineOptions(exact=True),
+        "default": EngineOptions(),
+        "bfloat16": EngineOptions(precision="bfloat16"),
+        "int8": EngineOptions(precision="int8"),
+    }
+    translators = {
+        name: Translator.load(bundle_for(options.model, choices, ["beam", "greedy"]))
+        for name, choices in exports.items()
+    }
     for test in options.tests:
         sources, references = map(list, zip(*read_pairs(test), strict=True))
         for name, translator in translators.items():

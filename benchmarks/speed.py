@@ -60,8 +60,7 @@ def start_workers(folder: Path, scratch: Path) -> tuple[dict[str, Worker], Piece
         if precision == "float32" or has_int8_instructions():
             bundle = bundle_for(folder, EngineOptions(precision=precision), SIGNATURES)
             workers[f"ours_{precision}"] = Worker(engines.ours, bundle)
-        has_shortlist = precision == "float32" or not has_int8_instructions()
-        uses_map = is_narrowed if model.shortlist is None else has_shortlist
+        uses_map = is_narrowed if model.shortlist is None else precision == "float32"
         workers[f"ctranslate2_{precision}"] = Worker(
             engines.ctranslate2, scratch / "ctranslate2", pieces, precision, uses_map
         )
@@ -118,6 +117,8 @@ def measure_cell(
         return max(choices, key=lambda choice: choice[0].time(choice[1], signature, trial).rate)
 
     chosen = {name: best(choices) for name, choices in options.items()}
+    if WITH_MAP in chosen and chosen["ours_fastest"] == chosen["ours_float32"]:
+        chosen["ctranslate2_int8"] = chosen[WITH_MAP]  # our fastest then has a shortlist too
     timings: dict[Choice, list[Timing]] = {choice: [] for choice in chosen.values()}
     for _ in range(runs):
         for (worker, setting), results in timings.items():

@@ -13,6 +13,8 @@ from nmt_model.model import Model
 from nmt_serving import Translator
 from support.toy_language import make_pairs, write_corpus
 
+pytestmark = pytest.mark.slow
+
 PLAIN_TENSORFLOW = """
 import json, sys
 import tensorflow as tf
@@ -86,7 +88,7 @@ def test_fine_tuning_learns_a_new_word_and_keeps_the_rest(nmt, model, tmp_path):
         Model.load(tmp_path / "tuned").languages.vocabulary
         == Model.load(model).languages.vocabulary
     )
-    last = json.loads((tmp_path / "tuned" / "metrics.jsonl").read_text())
+    last = json.loads((tmp_path / "tuned" / "metrics.jsonl").read_text().splitlines()[-1])
     assert last["bleu"] > 95
 
 

@@ -15,14 +15,14 @@ import tensorflow as tf
 from nmt_export import bundle_files
 from nmt_export.server_settings import INTRA_OP_THREADS, inter_op_threads
 from nmt_model.errors import ModelError
-from nmt_model.runtime.private import session_callable, uses_onednn
+from nmt_model.runtime.private import session_caller, uses_onednn
 from nmt_model.runtime.process import usable_cores
 from nmt_model.translation.options import require_instructions
 
 # A request with less text than this is not worth a second thread.
 _SMALL_REQUEST_BYTES = 300
 
-_Runner = Callable[[Mapping[str, Sequence[Any]]], dict[str, list[Any]]]
+_Runner = Callable[[Mapping[str, Sequence[Any]], bool], dict[str, list[Any]]]
 
 
 def tuned_config(cores: int | None = None) -> tf.compat.v1.ConfigProto:
@@ -106,19 +106,20 @@ class BundleSession:
         self.signatures = meta_graph.signature_def
         self._runner = functools.cache(self._make_runner)
 
-    def _make_runner(self, signature: str, on_this_thread: bool) -> _Runner:
+    def _make_runner(self, signature: str) -> _Runner:
         definition = self.signatures[signature]
         inputs, outputs = dict(definition.inputs), dict(definition.outputs)
         types = {name: tf.as_dtype(info.dtype).as_numpy_dtype for name, info in inputs.items()}
-        graph = session_callable(
+        graph = session_caller(
             self._session,
             [info.name for info in inputs.values()],
             [info.name for info in outputs.values()],
-            on_this_thread,
         )
 
-        def run(columns: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
-            results = graph(*[np.array(columns[name], kind) for name, kind in types.items()])
+        def run(columns: Mapping[str, Sequence[Any]], is_inline: bool) -> dict[str, list[Any]]:
+            results = graph(
+                [np.array(columns[name], kind) for name, kind in types.items()], is_inline
+            )
             return {name: rows.tolist() for name, rows in zip(outputs, results, strict=True)}
 
         return run
@@ -131,9 +132,9 @@ class BundleSession:
         is_small = sum(map(len, inputs["text"])) < _SMALL_REQUEST_BYTES
         # One at a time: calls that meet are merged, and the pool should run those.
         if not (is_small and self._may_run_inline and self._inline.acquire(blocking=False)):
-            return self._runner(signature, False)(inputs)
+            return self._runner(signature)(inputs, False)
         try:
-            return self._runner(signature, True)(inputs)
+            return self._runner(signature)(inputs, True)
         finally:
             self._inline.release()
 

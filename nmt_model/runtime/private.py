@@ -8,6 +8,7 @@ import tensorflow as tf
 from tensorflow.core.protobuf import config_pb2
 from tensorflow.python.eager import context
 from tensorflow.python.framework import op_def_library
+from tensorflow.python.framework.c_api_util import ScopedTFBuffer
 from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
 # Keeps a function a call of its own, so that it can have its own executor.
@@ -103,13 +104,22 @@ def quantized_product(
     return product
 
 
-def session_callable(
-    session: tf.compat.v1.Session, feeds: Sequence[str], fetches: Sequence[str], is_inline: bool
-) -> Callable[..., list[Any]]:
+def session_caller(
+    session: tf.compat.v1.Session, feeds: Sequence[str], fetches: Sequence[str]
+) -> Callable[[Sequence[Any], bool], list[Any]]:
     """`Session.run` spends longer in Python than a short sentence's text handling takes.
 
-    An inline call runs on the caller's own thread.
+    The function takes the arrays to feed, and whether to run on the caller's own thread. Both
+    ways share their kernels, which `Session.make_callable` would each make anew.
     """
-    options = config_pb2.CallableOptions(feed=feeds, fetch=fetches)
-    options.run_options.inter_op_thread_pool = -1 if is_inline else 0
-    return session._make_callable_from_options(options)
+    inputs, outputs = (
+        [session.graph.get_tensor_by_name(name)._as_tf_output() for name in names]
+        for names in (feeds, fetches)
+    )
+    inline = ScopedTFBuffer(config_pb2.RunOptions(inter_op_thread_pool=-1).SerializeToString())
+
+    def call(arrays: Sequence[Any], is_inline: bool) -> list[Any]:
+        options, fed = inline.buffer if is_inline else None, dict(zip(inputs, arrays, strict=True))
+        return session._call_tf_sessionrun(options, fed, outputs, [], None)
+
+    return call

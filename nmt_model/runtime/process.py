@@ -1,7 +1,7 @@
 """Setting up the process before TensorFlow is imported."""
 
 import faulthandler
-import importlib
+import importlib.util
 import locale
 import logging
 import os
@@ -26,6 +26,11 @@ def has_int8_instructions() -> bool:
     if limit.upper().startswith("AVX2_VNNI"):
         return "avx_vnni" in flags
     return bool(flags) and limit.upper() not in ("SSE41", "AVX", "AVX2", "AVX512_CORE")
+
+
+def has_text_ops() -> bool:
+    """tensorflow-text has no build for Windows."""
+    return importlib.util.find_spec("tensorflow_text") is not None
 
 
 def import_tensorflow_alone() -> None:

@@ -5,14 +5,14 @@ from typing import Literal
 
 from nmt_model.config import Checked
 from nmt_model.errors import ConfigError, ModelError
-from nmt_model.runtime.process import has_int8_instructions
+from nmt_model.runtime.process import has_int8_instructions, has_text_ops
 from nmt_model.translation.contract import BeamConfig
 
 
 @dataclass(frozen=True)
 class EngineOptions(Checked):
     beam: BeamConfig = field(default_factory=BeamConfig)
-    # Core TensorFlow ops only.
+    # Core TensorFlow ops only. Without tensorflow-text there are no others.
     portable: bool = False
     # No shortlist and no pruning.
     exact: bool = False
@@ -24,6 +24,7 @@ class EngineOptions(Checked):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "portable", self.portable or not has_text_ops())
         if self.exact and self.precision != "float32":
             raise ConfigError(f"an exact bundle computes in float32, not {self.precision}")
         if self.portable and self.precision == "int8":

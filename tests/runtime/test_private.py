@@ -84,5 +84,5 @@ def test_an_inline_call_runs_on_the_callers_thread(is_inline):
         thread = tf.numpy_function(
             lambda n: np.int64(threading.get_native_id() + n), [number], tf.int64
         )
-        call = private.session_callable(session, [number.name], [thread.name], is_inline)
-        assert (call(np.array(0))[0] == threading.get_native_id()) == is_inline
+        call = private.session_caller(session, [number.name], [thread.name])
+        assert (call([np.array(0)], is_inline)[0] == threading.get_native_id()) == is_inline
