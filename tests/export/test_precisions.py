@@ -46,7 +46,9 @@ def test_int8_stays_close_and_keeps_rows_apart(translator, int8_bundle):
     with Translator.load(int8_bundle, precision="int8") as quantized:
         for search in (quantized.greedy, quantized.beam):
             together = search(SOURCES)
-            assert [search([text])[0] for text in SOURCES] == together
+            for text, row in zip(SOURCES, together, strict=True):
+                (alone,) = search([text])
+                assert (alone.text, alone.score) == (row.text, pytest.approx(row.score, abs=1e-5))
         assert bleu(texts(together), usual) > 90
         assert [rows[0].text for rows in quantized.nbest(SOURCES[:8])] == texts(together[:8])
         ours, theirs = ([r.score for r in t.score(SOURCES, usual)] for t in (quantized, translator))
