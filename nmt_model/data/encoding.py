@@ -8,9 +8,10 @@ import tensorflow as tf
 
 from nmt_model.data.augmentation import number_slots
 from nmt_model.data.prepared import Pair, in_blocks
+from nmt_model.runtime.process import has_text_ops
 from nmt_model.text import strings
-from nmt_model.text.language_pair import LanguagePair
 from nmt_model.text.foreign import ForeignText
+from nmt_model.text.language_pair import LanguagePair
 from nmt_model.text.span_patterns import PROTECTED
 from nmt_model.text.typography import SLOT, Typography, tidy_spaces
 from nmt_model.tokenization.vocabulary import SLOT_PIECES
@@ -73,7 +74,8 @@ def vocabulary_texts(
 
 class PairEncoder:
     def __init__(self, languages: LanguagePair) -> None:
-        self._tokenizer, prefixes = languages.vocabulary.tokenizer(), languages.prefixes
+        self._tokenizer = languages.vocabulary.tokenizer(portable=not has_text_ops())
+        prefixes = languages.prefixes
         texts = {name: prefixes.text(name) for name in prefixes.tags} | {None: prefixes.always}
         self._prefixes = {
             tag: np.array(self._tokenizer.prefix_ids(text), np.int32) for tag, text in texts.items()
