@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import tensorflow as tf
 
-from nmt_export.traffic import Traffic, in_turn
+from nmt_export.traffic import Traffic, unmerged
 from nmt_model.translation.engine import Engine, Outputs
 
 INPUTS = {
@@ -45,7 +45,7 @@ def trace_signatures(
         elif name in MERGED:
             run = functools.partial(traffic.route, name, getattr(engine, name))
         else:
-            run = functools.partial(in_turn, getattr(engine, name))
+            run = functools.partial(unmerged, getattr(engine, name))
         signatures[name] = _trace(name, run, INPUTS.get(name, {"text": tf.string}))
     if "beam" in signatures:
         signatures[DEFAULT] = signatures["beam"]

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 import tensorflow as tf
 
 from nmt_model.runtime.private import LOWERED
+from nmt_model.translation.blocks import BLOCK_BYTES, in_blocks
 from nmt_model.translation.engine import Outputs
 
 # Above either, a request gains little from merging, and would hold up those merged with it.
@@ -48,35 +49,60 @@ class Traffic(tf.Module):
 
     def route(self, queue: str, run: Callable[[tf.Tensor], Outputs], text: tf.Tensor) -> Outputs:
         """`run(text)`, perhaps in one batch with other requests of the same `queue`."""
-        spec = tf.TensorSpec([None], tf.string)
-        traced = tf.function(run, autograph=False).get_concrete_function(spec)
-        rows, size = tf.size(text), _size([text])
+        request = _Request(run, [text])
+        rows = tf.size(text)
         # The batcher never answers a request of no rows.
-        is_short = (rows > 0) & (rows <= SHORT_ROWS) & (size <= SHORT_BYTES)
+        is_short = (rows > 0) & (rows <= SHORT_ROWS) & (request.size <= SHORT_BYTES)
         ticket = self.take_ticket()
         previous = ticket - 1
         has_met = self._answered != previous
 
         def merged() -> Outputs:
             self._last_met.assign(tf.where(has_met, ticket, -1), read_value=False)
-            return _merged(queue, traced, text)
+            return _merged(queue, request.traced, text)
 
-        is_busy = has_met | (self._last_met == previous)
-        outputs = tf.cond(is_short & is_busy, merged, lambda: in_turn(traced, text, size=size))
+        # Every weight passes through each branch on the way, so a lone call takes only one.
+        outputs = tf.cond(
+            (is_short & (has_met | (self._last_met == previous))) | request.is_huge,
+            lambda: tf.cond(is_short, merged, request.in_blocks),
+            request.whole,
+        )
         with tf.control_dependencies([outputs["status"]]):
             self._answered.assign(ticket, read_value=False)
         return outputs
 
 
-def in_turn(
-    run: Callable[..., Outputs], *columns: tf.Tensor, size: tf.Tensor | None = None
+def unmerged(run: Callable[..., Outputs], *columns: tf.Tensor) -> Outputs:
+    request = _Request(run, columns)
+    return tf.cond(request.is_huge, request.in_blocks, request.whole)
+
+
+class _Request:
+    """Each way of running it gets kernels of its own, when that way is first taken."""
+
+    def __init__(self, run: Callable[..., Outputs], columns: Sequence[tf.Tensor]) -> None:
+        specs = [tf.TensorSpec([None], column.dtype) for column in columns]
+        self.traced = tf.function(run, autograph=False).get_concrete_function(*specs)
+        lengths = [tf.strings.length(column) for column in columns if column.dtype == tf.string]
+        self.size = tf.reduce_sum(tf.cast(tf.concat(lengths, 0), tf.int64))
+        self.is_huge, self._columns = self.size > BLOCK_BYTES, columns
+
+    def whole(self) -> Outputs:
+        return _in_turn(self.traced, self._columns, self.size > LONG_BYTES)
+
+    def in_blocks(self) -> Outputs:
+        run = functools.partial(in_blocks, self.traced, self.traced.structured_outputs)
+        return _in_turn(run, self._columns, self.is_huge)
+
+
+def _in_turn(
+    run: Callable[..., Outputs], columns: Sequence[tf.Tensor], is_long: tf.Tensor
 ) -> Outputs:
     """`run(*columns)`, with long requests one at a time.
 
     A thread takes its own newest work first, and looks at other work only when it has none.
     With a long request for each thread, a short one would wait until one of those had ended.
     """
-    is_long = (_size(columns) if size is None else size) > LONG_BYTES
     lock = tf.cond(
         is_long,
         lambda: tf.raw_ops.MutexLock(mutex=tf.raw_ops.MutexV2(shared_name="long_requests")),
@@ -90,11 +116,6 @@ def in_turn(
     with tf.control_dependencies([tf.identity(outputs["status"])]):
         tf.cond(is_long, lambda: tf.raw_ops.ConsumeMutexLock(mutex_lock=lock), tf.no_op)
     return outputs
-
-
-def _size(columns: Sequence[tf.Tensor]) -> tf.Tensor:
-    lengths = [tf.strings.length(column) for column in columns if column.dtype == tf.string]
-    return tf.reduce_sum(tf.cast(tf.concat(lengths, 0), tf.int64))
 
 
 def _merged(queue: str, traced: tf.types.experimental.ConcreteFunction, text: tf.Tensor) -> Outputs:

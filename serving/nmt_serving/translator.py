@@ -22,6 +22,8 @@ _INT32_MAX = 2**31 - 1
 # About a second of beam search on two cores. That leaves room, within the server's 30 seconds,
 # for the widest beam and for other clients' requests.
 _SERVER_REQUEST_BYTES = 20_000
+# What a bundle runs in one piece. For more, it would set up a second copy of its kernels.
+_LOCAL_REQUEST_BYTES = 500_000
 _LINK = re.compile(rb"(\d+):(\d+)-(\d+):(\d+)")
 # What each row of an output holds. A list stands for a row of several such values.
 _KINDS: dict[str, Any] = {
@@ -40,7 +42,7 @@ class Translator:
         self,
         backend: Backend,
         max_rows: int = 20_000,
-        max_bytes: int = 2_000_000,
+        max_bytes: int = _LOCAL_REQUEST_BYTES,
         manifest: dict[str, Any] | None = None,
     ) -> None:
         """Jobs are cut into requests of at most `max_rows` rows and about `max_bytes` of text."""

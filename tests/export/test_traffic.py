@@ -7,6 +7,7 @@ import pytest
 import tensorflow as tf
 
 from nmt_export.traffic import LONG_BYTES, SHORT_BYTES, SHORT_ROWS
+from nmt_model.translation.blocks import BLOCK_BYTES
 from support.echo_bundle import write_echo_bundle
 
 
@@ -71,6 +72,13 @@ def test_long_requests_run_one_at_a_time(call):
     replies = together(call, [[b"slow" + b" " * LONG_BYTES]] * 3)
     spans = sorted(tuple(map(float, reply["translation"][0].split())) for reply in replies)
     assert all(end <= start for (_, end), (start, _) in itertools.pairwise(spans))
+
+
+def test_a_huge_request_runs_in_blocks_and_keeps_its_order(call):
+    rows = [b"%9d" % number + b" " * 991 for number in range(BLOCK_BYTES // 1000 + 7)]
+    reply = call(rows)
+    assert reply["translation"] == [row + b"!" for row in rows]
+    assert set(reply["score"]) == {len(rows) - 7, 7}
 
 
 def test_two_bundles_in_one_process_do_not_share_batches(echo, tmp_path):
