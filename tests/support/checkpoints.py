@@ -13,7 +13,8 @@ from support.toy_language import make_pairs
 WIDTH, FEED_FORWARD = 32, 64
 _BOTH_SIDES = [
     " ".join(map(str, range(10, 100))),
-    'The quick brown fox jumps over a lazy dog, doesn\'t it? (Yes!) QUIZ: A-Z; "BDEFGHIJKLMNOPRSVWXY"',
+    "The quick brown fox jumps over a lazy dog, doesn't it? (Yes!) "
+    'QUIZ: A-Z; "BDEFGHIJKLMNOPRSVWXY"',
 ]
 _SOURCE_ONLY = ["我们的牺牲，我们的猫。", "牺牲 Привет, мир! café 한국어 \ue003"]
 # As in the published models, these pieces have no id, and those ids belong to no piece.
