@@ -25,6 +25,11 @@ def run(tmp_path, monkeypatch):
     return run_examples
 
 
+def test_aligned_words(run, translator):
+    words = run("Aligned words", translator=translator)["words"]
+    assert words["rojo"] == "red"
+
+
 def test_a_file(run, translator):
     Path("guide.md").write_text("# Thank you\n")
     Path("products.csv").write_text("id,name,description\nDog,Thank you,Thank you.\n")

@@ -144,6 +144,7 @@ def _translate_input(options: argparse.Namespace) -> bool:
         name = str(path or "standard input")
         output = stack.enter_context(open_output(options.output, stream))
         format = names.choose_format(name, options.format, options.source or "en")
+        names.require_fitting_name(format, options.output and str(options.output))
         job = open_job(stream, name, format, options.encoding, options.columns, options.json)
         translator = stack.enter_context(_open_translator(options))
         search = functools.partial(_search, translator, options=options)

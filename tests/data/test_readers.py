@@ -405,6 +405,8 @@ def test_corpus_name(path):
 def test_terms(write):
     write("a.csv", "en,es\nflu,gripe\n,\nflu, gripe\nAIDS,SIDA\n")
     assert read_terms("a.csv", "en", "es") == {"flu": "gripe", "AIDS": "SIDA"}
+    with pytest.raises(CorpusError, match="save the glossary as UTF-8"):
+        read_terms(write("wide.txt", "flu\tgripe".encode("utf-16")), "en", "es")
     with pytest.raises(CorpusError, match="'flu' has no es side"):
         read_terms(write("b.tsv", "flu\t\n"), "en", "es")
     with pytest.raises(CorpusError, match=r"'flu' \('gripe', 'gripa'\)"):

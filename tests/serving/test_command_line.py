@@ -189,6 +189,7 @@ def test_evaluate_reports(run, tmp_path):
         ("translate -i typo.toml -o out", ["typo.toml", "--format lines"]),
         ("translate -i good.tsv -o out", ["good.tsv", "--columns"]),
         ("translate -i good.tsv --columns 1 --json", ["--json", "plain text"]),
+        ("translate -i used/notes.txt -o out.docx", ["out.docx", "not converted"]),
         ("translate --format html Hi", ["--format", "--input"]),
         ("translate --server http://127.0.0.1:1 --glossary good.tsv Hi", ["--glossary", "export"]),
         ("evaluate good.tsv --server http://127.0.0.1:1 --precision int8", ["--precision"]),

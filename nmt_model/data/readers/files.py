@@ -24,6 +24,7 @@ DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
+ENCODING_ADVICE = "name the file's encoding with --encoding, such as cp1252 or utf-16"
 ARCHIVE_NOTES = {"citation", "copying", "licence", "license", "readme"}
 
 
@@ -41,11 +42,7 @@ class CorpusFile:
         return self.error(line, f"the row is over the limit of {MAX_ROW_CHARACTERS:,} characters")
 
     def undecodable(self, line: int) -> CorpusError:
-        return self.error(
-            line,
-            f"not valid {self.encoding} text; name the file's encoding with --encoding, "
-            "such as cp1252 or utf-16",
-        )
+        return self.error(line, f"not valid {self.encoding} text; {ENCODING_ADVICE}")
 
     def text(self) -> IO[str]:
         try:

@@ -1,15 +1,14 @@
-"""HTML, read by the standard library's parser."""
+"""HTML: which text is translated, and how it is written back."""
 
 import collections
 import html
 import re
 from collections.abc import Callable
-from html.parser import HTMLParser
-from typing import NamedTuple
 
 from nmt_model.language_codes import closeness
 from nmt_serving.formats import html_elements as elements
 from nmt_serving.formats.document import Document, Splice
+from nmt_serving.formats.html_events import Event, UnfinishedError, events
 from nmt_serving.formats.inline import Kind, Token, spellings, translate_in_place, written
 
 _ATTRIBUTE = re.compile(r"""([^\s/>][^\s/>=]*)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""")
@@ -25,51 +24,13 @@ _SPACES = re.compile(r"[ \t]+")
 
 def read(document: Document) -> Callable[[], bytes]:
     page = Page(document)
-    page.read(0, len(document.text))
+    try:
+        page.read(0, len(document.text))
+    except UnfinishedError as error:
+        cause = "not valid HTML: a tag, comment or script is never closed"
+        raise document.error(cause, document.line_at(error.args[0])) from None
     page.end_block()
     return lambda: document.encode(page.splice.render())
-
-
-class Event(NamedTuple):
-    kind: str  # "start", "empty", "end", "text", "comment" or "other"
-    start: int
-    name: str
-    attributes: dict[str, str | None]
-
-
-class _Events(HTMLParser):
-    def __init__(self, text: str, offset: int) -> None:
-        super().__init__()
-        self._lines = [offset, *(offset + found.end() for found in re.finditer("\n", text))]
-        self.events: list[Event] = []
-
-    def place(self) -> int:
-        line, column = self.getpos()
-        return self._lines[line - 1] + column
-
-    def _add(self, kind: str, name: str = "", attributes: list | None = None) -> None:
-        self.events.append(Event(kind, self.place(), name, dict(attributes or ())))
-
-    def handle_starttag(self, tag: str, attrs: list) -> None:
-        self._add("empty" if tag in elements.VOID else "start", tag, attrs)
-
-    def handle_startendtag(self, tag: str, attrs: list) -> None:
-        self._add("empty", tag, attrs)
-
-    def handle_endtag(self, tag: str) -> None:
-        self._add("end", tag)
-
-    def handle_data(self, data: str) -> None:
-        if not self.events or self.events[-1].kind != "text":
-            self._add("text")
-
-    def handle_comment(self, data: str) -> None:
-        self._add("other" if data.startswith(("[if", "<![", "[endif")) else "comment")
-
-    def handle_decl(self, decl: str) -> None:
-        self._add("other")
-
-    handle_pi = unknown_decl = handle_decl  # type: ignore[assignment]
 
 
 class Page:
@@ -85,18 +46,7 @@ class Page:
         self._is_protecting = False  # the last token is an inline element that is still open
 
     def read(self, start: int, end: int) -> None:
-        parser = _Events(self.splice.text[start:end], start)
-        try:
-            # The comment makes the parser give up any text that it holds back, unless a tag is
-            # unfinished. `close` would take that for text, in quadratic time.
-            parser.feed(self.splice.text[start:end] + "<!>")
-        except AssertionError:  # how the parser reports a malformed <![...
-            parser.events.clear()
-        if not parser.events or parser.events.pop().start != end:
-            self.unfinished(start, end, parser)
-            return
-        ends = [*(event.start for event in parser.events[1:]), end]
-        for event, event_end in zip(parser.events, ends, strict=False):
+        for event, event_end in events(self.splice.text, start, end):
             if event.kind == "text":
                 self.add_text(event.start, event_end)
             elif event.kind == "end":
@@ -106,10 +56,6 @@ class Page:
             else:
                 kind = Kind.MARK if event.kind == "comment" else Kind.BREAK
                 self.add(Token(kind, event.start, event_end))
-
-    def unfinished(self, start: int, end: int, parser: _Events) -> None:
-        line = self.document.line_at(min(parser.place(), end))
-        raise self.document.error("not valid HTML: a tag, comment or script is never closed", line)
 
     @property
     def is_translated(self) -> bool:

@@ -19,7 +19,9 @@ BLOCKS = _ENDS_PARAGRAPH | _names(
     "tfoot thead title video xmp"
 )
 PICTURES = _names("svg")
-NOT_PROSE = PICTURES | _names("code kbd math pre rt samp script style textarea tt var xmp")
+NOT_PROSE = PICTURES | _names(
+    "code iframe kbd math noembed noframes pre rt samp script style textarea tt var xmp"
+)
 EMPTY_KINDS = {"br": Kind.BREAK, "wbr": Kind.MARK, "a": Kind.MARK, "source": Kind.MARK}
 
 _ROW = _names("tr tbody tfoot")

@@ -61,6 +61,13 @@ def _format_of(name: str, language: str) -> str:
     return _BY_SUFFIX[suffix]
 
 
+def require_fitting_name(format: str, output: str | None) -> None:
+    """Text under another text format's name is still readable, but a Word document is not."""
+    named = _BY_SUFFIX.get(PurePath(output or "").suffix.lower(), format)
+    if named != format and "docx" in (named, format):
+        raise ConfigError(f"{output} would hold {format}: a file is translated, but not converted")
+
+
 def reader(format: str) -> Callable[[Any], Callable[[], bytes]]:
     module, function = FORMATS[format].reader.split(".")
     return getattr(importlib.import_module(f"{__package__}.{module}"), function)

@@ -37,6 +37,7 @@ def translate_file(
     """
     known = translator.manifest or {}
     format = names.choose_format(str(path), format, known.get("source", "en"))
+    names.require_fitting_name(format, str(output))
     with Path(path).open("rb") as stream, open_output(Path(output), stream) as sink:
         job = open_job(stream, str(path), format, encoding, columns)
         job.run(translator.beam, lambda: languages_of(translator, target), sink, progress)

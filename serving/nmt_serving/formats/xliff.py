@@ -96,7 +96,9 @@ def _as_pairs(source: Element, tokens: list[Token]) -> list[Token]:
         name, attributes = element.name, element.attributes
         key = attributes.get("rid") or attributes.get("startRef") or attributes.get("id", "")
         label = attributes.get("id", "")
-        if name in ("bx", "bpt", "sc", "sm"):
+        if attributes.get("mtype") == "seg":  # each segment is translated apart
+            ends[element.start] = Kind.BREAK, ""
+        elif name in ("bx", "bpt", "sc", "sm"):
             ends[element.start] = Kind.OPEN, key
         elif name in ("ex", "ept", "ec", "em"):
             ends[element.start] = Kind.CLOSE, key

@@ -100,6 +100,11 @@ def test_xliff_2(convert):
             '<bpt id="1">&lt;b></bpt>B<ept id="1">&lt;/b></ept> A',
         ),
         ("<source>a\n    b\nc</source>", {"a b\nc": "A\nC"}, "A\nC"),
+        (
+            '<seg-source><mrk mtype="seg">a;</mrk> <mrk mtype="seg">b</mrk></seg-source>',
+            {"a;": "A;", "b": "B"},
+            '<mrk mtype="seg">A;</mrk> <mrk mtype="seg">B</mrk>',
+        ),
         ("<source><![CDATA[a <b>]]></source>", {"a <b>": "<b> A"}, "<![CDATA[<b> A]]>"),
         ('<source>a</source><target state="new">a</target>', {"a": "A"}, "A"),
         (
