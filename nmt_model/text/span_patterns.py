@@ -62,7 +62,7 @@ _MATHEMATICS = (
     rf"|\\\({_TEX}\\+\)|\\\[{_TEX}\\+\]"
 )
 ESCAPED_BREAK = r"(?:\\[nrtN])+"
-_COMMAND = r"\\[a-zA-Z]\w*(?:\{[^{}\s]*\})*"
+_COMMAND = r"\\[a-zA-Z]{2,}(?:\{[^{}\s]*\})+"
 # One dash also starts a line of dialogue, as in "-I know".
 _FLAG = (
     r"\B--[a-zA-Z][a-zA-Z0-9]*(?:-[a-zA-Z0-9]+)*(?:=[\w./:,-]*\w)?"
@@ -114,12 +114,12 @@ _SPECIAL_NAME = r"\b__(?:init|main|name|file|all|dict|call|class|str|repr|future
 LITERAL = "|".join(
     [
         *(CODE, _DECLARATION, _LINK_PARTS, _ESCAPED_MARKUP, _MATHEMATICS),
-        *(_ADDRESS, _FIELD, ESCAPED_BREAK, _SPECIAL_NAME),
+        *(_ADDRESS, _FIELD, _COMMAND, ESCAPED_BREAK, _SPECIAL_NAME),
     ]
 )
 # What is left of markup when it has no partner, and signs that only code has.
-_STRAY = rf"{LINK_TARGET}|\*{{2,3}}|~~|__|[-=]>|[=!<>]=+|&&|[{{}}]+|\\[[:punct:]]"
-OPAQUE = "|".join([LITERAL, COMMENT, TAG, ENTITY, _COMMAND, _FLAG, _HANDLE, _IDENTIFIER, _STRAY])
+_STRAY = rf"{LINK_TARGET}|\*{{2,3}}|~~|__|[-=]>|[=!<>]=+|&&|[{{}}]+|\\(?:[[:punct:]]|\w+)"
+OPAQUE = "|".join([LITERAL, COMMENT, TAG, ENTITY, _FLAG, _HANDLE, _IDENTIFIER, _STRAY])
 
 GROUP_SPACE = r" \x{A0}\x{2009}\x{202F}"
 CURRENCY = r"(?:\b[A-Z]{1,3})?[$€£¥₹]"

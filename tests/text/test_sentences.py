@@ -26,3 +26,22 @@ def test_sentence_counts(text, sentences):
     values = [value.decode() for value in pieces.values.numpy()]
     assert "".join(values) == text
     assert len([value for value in values[::2] if value]) == sentences
+
+
+@pytest.mark.parametrize(
+    ("language", "sentences"),
+    [
+        ("de", ["Am 3. Oktober gibt es z. B. Kuchen.", "Er wurde 80.", "Dann ging er."]),
+        ("deu_Latn", ["Sie sagte: „Geh.“", "Das ist der 2. Versuch."]),
+        ("ru", ["Он родился в 1990 г. в Москве.", "А. С. Пушкин жил в г. Пскове, т. е. там."]),
+        ("ja", ["これは猫です．", "「そうですか？」", "はい!", "犬です。"]),
+        ("zh", ["他说：“你好。”", "再见！", "为什么？"]),
+        ("ur", ["یہ بلی ہے۔", "وہ کتا ہے۔"]),
+        ("ar", ["هل جاء د. أحمد؟", "نعم."]),
+        ("hi", ["डॉ. शर्मा आए।", "वह गए॥", "ठीक है।"]),
+    ],
+)
+def test_sentences_end_where_they_do_in_other_languages(language, sentences):
+    text = ("" if language in ("ja", "zh") else " ").join(sentences)
+    pieces = SentenceSplitter(language)(tf.constant([text])).values.numpy()
+    assert [piece.decode() for piece in pieces[::2] if piece] == sentences

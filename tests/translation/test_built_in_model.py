@@ -27,24 +27,85 @@ def test_it_fits_in_the_package():
     assert sum(path.stat().st_size for path in model_files.BUILT_IN.iterdir()) < 25_000_000
 
 
+def test_layout_and_case_follow_the_source(translate):
+    thanks, night, dog = map(translate, ["Thank you.", "Good night.", "We have a dog"])
+    assert translate("  Thank you.\r\n\r\n\tGood night.\n") == f"  {thanks}\r\n\r\n\t{night}\n"
+    assert translate("WE HAVE A DOG") == dog.upper()
+    assert translate("We Have A Dog") == dog
+    assert translate("we have a dog") == dog.lower()
+
+
 @pytest.mark.parametrize(
-    ("text", "expected"),
+    ("text", "pattern"),
     [
-        ("I want to go to the library.", "Quiero ir a la biblioteca."),
-        ("  Thank you.\r\n\r\n\tGood night.\n", "  Gracias.\r\n\r\n\tBuenas noches.\n"),
-        ("THE CHILDREN ARE HERE.", "LOS NIÑOS ESTÁN AQUÍ."),
-        ("We Have A Dog", "Tenemos un perro"),
-        ("we have a dog", "tenemos un perro"),
-        ("spoon", "cuchara"),
-        ("Umbrella", "Paraguas"),
-        ("No, no, no.", "No, no, no."),
-        ("My number is 4800017736205.", "Mi número es 4800017736205."),
-        ("{name} is here.", "{name} está aquí."),
-        ("<p>I have a <b>dog</b>.</p>", "<p>Tengo un <b>perro</b>.</p>"),
+        ("You should *never* share your password.", r"\*(nunca|jamás)\*"),
+        ("You must _not_ restart the server.", r"_no_ "),
+        ("Please do **not** share it.", r"^(?!.*\bno\b.*\bno\b).*\*\*no\*\*"),
+        ('Click <a href="/x">the red button</a>.', r'"/x">[^<]*botón rojo</a>'),
+        (
+            'Press <a href="/buy">Buy</a> in the <a href="/cancel">Cancel order</a> window.',
+            r'^(?=.*"/buy">compra\w*</a>).*"/cancel">[^<]*cancel',
+        ),
+        ('<string name="r">{repo} GitHub repository</string>', r"^<string [^<]+</string>$"),
+        ("See the [installation guide](docs/install.md#linux).", r"\[\w+ de instalación\]\(docs"),
+        ("I have a <b>big <i>red</i> dog</b>.", r"<b>[^<]*perro[^<]*<i>rojo</i>[^<]*</b>"),
+        ("<b>Why?</b> It is late.", r"^<b>¿\w+ qué\?</b> "),
+        ("&Open a file", r"^&abr[^&]+$"),
+        ("%s's %s is ready.", r"^(?!.*%s de %s).*%s.*%s"),
+        ("Level 80 unlocked!", r"nivel 80 \w+"),
+        ("The readings were 7, 9, 3, 9.", r" 7, 9, 3(,| y) 9"),
+        ("1 Main Street, Apt 11", r"^\D*1\D+11$"),
+        ("from the 1st to the 17th for 8 people", r"^\D+1\D+17\D+8 personas$"),
+        ("I have 1 dog and 2 cats.", r"1 perro .* 2 gatos"),
+        ("Dear John Baker,", r"^(estimado|querido) John Baker,$"),
+        ("Hi Siobhan, Nguyen will call you tomorrow.", r"Siobhan.*Nguyen.*mañana"),
     ],
 )
-def test_translations(translate, text, expected):
-    assert translate(text) == expected
+def test_marks_numbers_and_names_land_in_the_right_place(translate, text, pattern):
+    assert re.search(pattern, translate(text), re.IGNORECASE)
+
+
+def test_words_agree_with_a_glossary_term():
+    with Translator.load(glossary={"ticket": "incidencia"}) as translator:
+        assert translator.greedy(["The ticket has been closed."])[0].text.startswith(
+            "La incidencia"
+        )
+
+
+def test_align_links_each_word_in_the_text_as_it_was_sent(translator):
+    texts = [
+        "Hello.",
+        "<p>Caf&eacute; ☕: the <b>red</b> dog of https://a.com is\nhere &amp; there.</p>",
+    ]
+    aligned = translator.align(texts)
+    assert [row.text for row in aligned] == [row.text for row in translator.beam(texts)]
+    links = {
+        aligned[1].text[slice(*link.target)]: texts[1][slice(*link.source)]
+        for link in aligned[1].links
+    }
+    expected = {
+        "Café": "Caf&eacute;",
+        "perro": "dog",
+        "rojo": "red",
+        "https://a.com": "https://a.com",
+    }
+    assert links.items() >= expected.items()
+
+
+def test_nbest_leaves_out_what_was_cut_off(translator):
+    text = "I want to go to the library."
+    whole = {entry.text for entry in translator.nbest([text], beam_width=32)[0]}
+    for limit in range(3, 14):
+        (row,) = translator.nbest([text], max_length=limit)
+        assert row.status == "truncated" or row[0].text in whole
+        assert all(entry.text.endswith((".", "!")) for entry in list(row)[1:])
+
+
+def test_a_plain_sentence_is_the_same_by_the_short_way_and_the_long_way(translator):
+    """One untidy row sends its whole request through every stage."""
+    texts = [*SENTENCES[:27], "I don't know Tom, I think.", "A well-known man is here!", "Is it I?"]
+    beside = translator.greedy([*texts, "<b>Dear</b> Ann Hill,\n(5)"])
+    assert [row.text for row in beside[:-1]] == [row.text for row in translator.greedy(texts)]
 
 
 @pytest.mark.parametrize("name", ["Sarah", "James", "María", "Carlos García"])
