@@ -148,6 +148,8 @@ class MarkupFinder(tf.Module):
         follows_pair = previous(is_pair & (steps < 0), False) & (before == "") & is_pair
         parts = follows_pair & (steps > 0) & matches(after, r"\p{Lu}\p{Ll}.*|\p{Lu} .*")
         parts &= matches(previous(before, ""), r".*\S")
+        # Nor is the description of an image the start of the sentence that follows it.
+        parts |= is_pair & (steps < 0) & (first == "![") & ~matches(after, r" ?[\p{Ll},.].*")
         plain = tf.where(is_free, tf.strings.regex_replace(plain, _MENTIONED, _FENCED), plain)
         fences = [(depth == 1) & (kept_steps > 0) | parts, (depth == 0) & (kept_steps < 0) | parts]
         opening, closing = (tf.where(mask, CUT, b"") for mask in fences)

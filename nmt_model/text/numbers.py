@@ -79,7 +79,7 @@ class Separators:
         if self._from == ".":
             # 3.11 may be a version, and as it stands it reads as nothing else. So the point goes
             # only on a line that has an amount for certain, or a decimal that looks like 1.250.
-            is_amount = strings.matches(after, self._unit) | strings.contains(spans, "[$€£¥₹]")
+            is_amount = strings.matches(after, self._unit) | strings.contains(spans, CURRENCY)
             is_label = strings.matches(before, self._label) | strings.matches(after, r"\pL.*")
             is_label = tf.gather(is_label & ~is_amount, span)
             is_misread = strings.matches(values, r".*\.\d{3}|.*,.*\..*") & ~is_label

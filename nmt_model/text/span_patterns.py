@@ -32,7 +32,7 @@ _HOST = r"\b(?:[\w-]{1,40}\.){1,4}"
 _URL = (
     rf"\b(?i:[a-z][a-z0-9+]{{1,15}}://|www\.|mailto:){_URL_TAIL}"
     rf"|(?:{_HOST}[a-z]{{2,12}}|\blocalhost|\b\d{{1,3}}(?:\.\d{{1,3}}){{3}})(?::\d+)?/{_URL_TAIL}"
-    rf"|(?:\b(?:\w[\w.]*/){{1,6}})?{_HOST}(?:{_ENDINGS})(?:\.[a-z]{{2,4}})*\b(?:[?:#]{_URL_TAIL}|/)?"
+    rf"|(?:\b(?:\w+(?:[.-]\w+){{0,2}}/){{1,5}})?{_HOST}(?:{_ENDINGS})(?:\.[a-z]{{2,4}})*\b(?:[?:#]{_URL_TAIL}|/)?"
 )
 _FOLDER = r"[\w.$&+-]+(?: [\w.()&+-]+){0,3}"
 _WINDOWS_PATH = (
@@ -122,7 +122,7 @@ _STRAY = rf"{LINK_TARGET}|\*{{2,3}}|~~|__|[-=]>|[=!<>]=+|&&|[{{}}]+|\\(?:[[:punc
 OPAQUE = "|".join([LITERAL, COMMENT, TAG, ENTITY, _FLAG, _HANDLE, _IDENTIFIER, _STRAY])
 
 GROUP_SPACE = r" \x{A0}\x{2009}\x{202F}"
-CURRENCY = r"(?:\b[A-Z]{1,3})?[$€£¥₹]"
+CURRENCY = r"(?:(?:\b[A-Z]{1,3})?[$€£¥₹]|\b(?:USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|INR|MXN) )"
 _MORE_DIGITS = r"(?:[.,:/–．，-]\p{Nd}+)"
 # All but one or two digits that stand alone.
 NUMBER = (
