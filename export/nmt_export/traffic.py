@@ -11,7 +11,9 @@ from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 
+from nmt_export.server_settings import inter_op_threads
 from nmt_model.runtime.private import LOWERED
+from nmt_model.runtime.process import usable_cores
 from nmt_model.translation.blocks import BLOCK_BYTES, in_blocks
 from nmt_model.translation.engine import Outputs
 
@@ -23,8 +25,9 @@ LONG_BYTES = 20_000
 
 _BATCH_ROWS = 64
 _BATCHES_WAITING = 1024
-# How many batches run at once, each on one core. With more, they stay too small to be efficient.
-_BATCH_THREADS = 4
+# Each batch runs on one core, and with more batches than cores they stay too small. The graph
+# cannot count cores, so it takes the exporting machine's. An idle thread still wakes often.
+_MOST_BATCH_THREADS = 16
 # Requests queue while the session's threads are busy, and then arrive together within this time.
 _GATHERING_MICROSECONDS = 1000
 
@@ -124,7 +127,7 @@ def _merged(queue: str, traced: tf.types.experimental.ConcreteFunction, text: tf
         in_tensors=[text],
         captured_tensors=traced.captured_inputs,
         f=_copy_without_lowering(traced),
-        num_batch_threads=_BATCH_THREADS,
+        num_batch_threads=min(inter_op_threads(usable_cores()), _MOST_BATCH_THREADS),
         max_batch_size=_BATCH_ROWS,
         batch_timeout_micros=_GATHERING_MICROSECONDS,
         max_enqueued_batches=_BATCHES_WAITING,

@@ -56,7 +56,7 @@ def together(call, requests):
 
 
 def test_short_requests_that_meet_are_merged_and_get_their_own_rows(call):
-    requests = [[b"slow", b"row %d" % number] for number in range(24)]
+    requests = [[b"slow", b"row %d" % number] for number in range(48)]
     replies = together(call, requests)
     assert [reply["translation"][1] for reply in replies] == [row + b"!" for _, row in requests]
     assert max(reply["score"][0] for reply in replies) > 2
