@@ -8,6 +8,7 @@ With --parsers-only no model runs: the times are the formats' own, at a quarter 
 """
 
 import argparse
+import gc
 import io
 import json
 import tempfile
@@ -101,6 +102,7 @@ def _time_file(
 ) -> tuple[int, float]:
     count = write_file(path, sentences, size)
     columns = "text" if path.suffix == ".csv" else None
+    gc.collect()
     start = clock()
     translator.translate_file(path, path.with_stem("output"), columns=columns)
     return count, clock() - start

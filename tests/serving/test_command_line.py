@@ -9,6 +9,8 @@ from nmt_model.storage.model_files import BUILT_IN
 from nmt_serving import Translator
 from support.scripted import scripted
 
+pytestmark = pytest.mark.slow  # they need the built-in bundle
+
 
 @pytest.fixture
 def run(capsys, monkeypatch, translator, tmp_path):

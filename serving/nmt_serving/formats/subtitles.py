@@ -9,6 +9,7 @@ from nmt_serving.formats.inline import Kind, Token, spellings, translate_in_plac
 
 _TIME = r"(?:\d+:)?\d+:\d+(?:[.,:]\d+)?"
 _TIMES = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s|$)")
+_BROKEN_TIMES = re.compile(r"\d[\d:., ]*-->")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|$)")
 _NOT_A_CUE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
 _TAG = r"</?[a-zA-Z][^<>\r\n]*>"
@@ -41,8 +42,8 @@ def _read(document: Document, escapes: dict[int, str]) -> Callable[[], bytes]:
     def translate(tokens: list[Token]) -> None:
         def write(new: list[Token]) -> str:
             table = escapes | spellings(tokens, splice.text)
-            pieces = written(new, splice, lambda text: text.translate(table))
-            return "".join(pieces).replace("-->", "--&gt;" if escapes else "->")
+            text = "".join(written(new, splice, lambda text: text.translate(table)))
+            return text.replace("-->", "--&gt;") if escapes else text  # it would end a WebVTT cue
 
         translate_in_place(document, splice, tokens, write, _GAP)
 
@@ -68,7 +69,7 @@ def _cue_texts(document: Document, is_vtt: bool) -> Iterator[tuple[int, int]]:
             has_cue |= is_times[at]
         elif state == "note" or (is_vtt and state == "between" and _NOT_A_CUE.match(text)):
             state = "note"
-        elif "-->" in text or (state == "between" and (is_vtt or not has_cue)):
+        elif _BROKEN_TIMES.match(text) or (state == "between" and (is_vtt or not has_cue)):
             cause = "expected a cue's times, such as 00:01:02,000 --> 00:01:04,500"
             raise document.error(f"not valid {'WebVTT' if is_vtt else 'SubRip'}: {cause}", at + 1)
         else:  # players also show SubRip text that follows a stray blank line

@@ -2,6 +2,7 @@
 
 import pytest
 
+from nmt_serving import Translator
 from nmt_serving.formats import jobs
 from support.documents import DOCX, SAMPLES, members
 from support.scripted import scramble, scripted
@@ -49,6 +50,14 @@ def test_the_structure_survives_the_built_in_model(convert, translator, name):
         word in text
         for word in (b"puerta", b"noches", b"libro", b"biblioteca", b"dijo", b"Gracias", b"rojo")
     )
+
+
+@pytest.mark.slow
+def test_a_server_gives_the_same_files_and_tells_its_language(convert, translator, server):
+    with Translator.connect(server.urls["http"]) as remote:
+        for name in ("a.html", "a.pot"):
+            data = SAMPLES[name][0]
+            assert convert(name, data, remote) == convert(name, data, translator)
 
 
 @pytest.mark.parametrize("name", TEXT_FILES)

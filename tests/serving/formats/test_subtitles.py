@@ -18,7 +18,7 @@ TIMES = "1\n00:00:01,000 --> 00:00:02,000\n"
         ("{\\an8}a <b>b</b>", {"a <g1>b</g1>": "<g1>B</g1> A"}, "{\\an8}<b>B</b> A"),
         ("Thank\nyou.", {"Thank you.": "Gracias."}, "Gracias."),
         ("aa\nbb", {"aa bb": "我想回家"}, "我想\n回家"),
-        ("a\n42", {"a 42": "b --> 42"}, "b ->\n42"),
+        ("a -->\n42", {"a --> 42": "b --> 42"}, "b -->\n42"),
     ],
 )
 def test_a_cue_is_translated_whole_and_keeps_its_lines(convert, cue, script, expected):
@@ -27,6 +27,11 @@ def test_a_cue_is_translated_whole_and_keeps_its_lines(convert, cue, script, exp
 
 def test_cues_need_no_blank_line_between_them(convert):
     assert convert("a.srt", f"{TIMES}a\n{TIMES}b") == f"{TIMES}A\n{TIMES}B"
+
+
+def test_a_translation_cannot_end_a_webvtt_cue(convert):
+    cue = "WEBVTT\n\n00:01.000 --> 00:02.000\n"
+    assert convert("a.vtt", f"{cue}a", {"a": "b --> <c"}) == f"{cue}b --&gt; &lt;c"
 
 
 def test_webvtt_keeps_everything_but_the_cues(convert):
