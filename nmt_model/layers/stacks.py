@@ -101,7 +101,8 @@ class Stack(_Half):
     ) -> Tensor:
         layout = layout or Layout.of_rows(rows)
         bias = None if self.distance_bias is None else self.distance_bias(layout.distances())
-        for layer, cache in zip(self.layers, caches or [None] * len(self.layers), strict=True):
+        caches = caches or [LayerCache() for _ in self.layers]
+        for layer, cache in zip(self.layers, caches, strict=True):
             rows = layer(
                 rows, memory, bias, layout=layout, source=source, cache=cache, dropout=dropout
             )

@@ -57,7 +57,8 @@ class Int8Dense(StoredLayer):
                 round_mode="HALF_TO_EVEN",
                 narrow_range=True,
             ).output
-        product = quantized_product(rows, *weights or self.weights_of(), self._gives == "bytes")
+        kernel, ranges, bias = weights or self.weights_of()
+        product = quantized_product(rows, kernel, ranges, bias, self._gives == "bytes")
         if self._gives == "rounded":
             return product - _ROUNDER
         return ACTIVATIONS[self._activation](product)

@@ -69,7 +69,8 @@ class WeightStore(tf.Module):
         finally:
             self._contents.tensors.clear()
 
-    def get(self, name: str) -> tf.Tensor | None:
+    def get(self, name: str) -> Any:
+        """A tensor, or None if none was put."""
         return self._contents.tensors.get(name)
 
 
