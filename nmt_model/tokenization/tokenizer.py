@@ -12,6 +12,8 @@ class Tokenizer(tf.Module, ABC):
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.vocabulary = vocabulary
+        with tf.init_scope():  # one tensor for all graphs, each of which would hold a copy
+            self._surfaces = tf.constant(vocabulary.surfaces())
 
     @abstractmethod
     def tokenize(self, text: tf.Tensor, is_target: bool = False) -> tuple[tf.Tensor, tf.Tensor]:
@@ -19,7 +21,7 @@ class Tokenizer(tf.Module, ABC):
 
     def detokenize(self, ids: tf.Tensor) -> tf.Tensor:
         """Padded ids [..., T] as text [...]. Words keep their leading space."""
-        spelled = tf.gather(self.vocabulary.surfaces(), ids)
+        spelled = tf.gather(self._surfaces, ids)
         return strings.valid_utf8(tf.strings.reduce_join(spelled, axis=-1))
 
     def prefix_ids(self, prefix: str) -> list[int]:
