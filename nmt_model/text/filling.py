@@ -45,7 +45,9 @@ def _capitalize_first_terms(
     """A term that starts a translation gets a capital if the source started with one."""
     is_first = tf.gather(output.place, where) == 1
     source_start = tf.gather(source.values, where - 1) + spans.source
-    is_raised = is_first & (placed.marker == markers.TERM) & matches(placed.target, r"\p{Ll}\P{Lu}*")
+    is_raised = (
+        is_first & (placed.marker == markers.TERM) & matches(placed.target, r"\p{Ll}\P{Lu}*")
+    )
     is_raised &= placed.target != placed.source  # a name such as npm
     is_raised &= matches(tf.gather(output.values, where - 1), r"\pP*")
     is_raised &= matches(source_start, r"\pP*\p{Lu}.*")

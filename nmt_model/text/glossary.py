@@ -62,7 +62,7 @@ class Glossary(tf.Module):
         super().__init__()
         characters = unicodedata.normalize("NFC", "".join(terms))
         self._typography = Typography(frozenset(characters + characters.upper()))
-        self._longest = 0
+        self._longest: int = 0
         self._anywhere, self._raised = map(self._table, _entries(terms, alphabet))
 
     def _table(self, entries: dict[str, bytes]) -> tf.lookup.StaticHashTable:

@@ -43,7 +43,7 @@ class NameFinder(tf.Module):
         self._is_kept_in_prose = is_in_latin_script(languages.target)
         # A row holds no name unless it holds this.
         self.cue = (
-            rf"(?:{self._greeting}|{self._title}|{_CAPITALIZED}{_LINK}){_CAPITAL}"
+            rf"(?:{self._greeting}|{self._title}|\b[Bb]y |{_CAPITALIZED}{_LINK}){_CAPITAL}"
             rf"|(?:^|[{_LINE_EDGE}])[^\w\n]*{_CAPITALIZED}[ ,]*(?:[\r{_LINE_EDGE}]|$)"
         )
 
@@ -87,7 +87,7 @@ class NameFinder(tf.Module):
         is_linked = ~is_first & matches(before, _LINK) & is_possible
 
         is_greeted = matches(context, f".*{self._greeting}")
-        starts_label = matches(context, rf".*(?:[{_LINE_EDGE}]|[\n ][-–—|])[^\pL\n]*")
+        starts_label = matches(context, rf".*(?:[{_LINE_EDGE}]|[\n ][-–—|])[^\pL\n]*|.*\b[Bb]y ")
         ends_label = matches(after, rf" *[\r{_LINE_EDGE},(<|–—{markers.WORD}].*| - .*")
         ends_phrase = ends_label | matches(after, r"[.!?;].*")
         is_certain = is_given & ~is_word
@@ -98,7 +98,7 @@ class NameFinder(tf.Module):
 
         starts = matches(context, f".*{self._title}") & may_be_name
         starts |= is_greeted & (is_given | ~is_word) & (has_more | ends_phrase)
-        starts |= starts_label & is_given & has_more & (more_ends_label | is_certain)
+        starts |= starts_label & is_given & has_more & more_ends_label
         starts |= starts_label & is_certain & ends_label
         starts |= (
             starts_label & ~is_word & has_more & following(is_surname, False) & more_ends_label

@@ -21,10 +21,14 @@ def links_from(
 
     Late layers look at a word's source while they write it, and early ones when they next read it.
     """
-    depths = np.linspace(0, 1, len(layers)) if len(layers) > 1 else [0.5]
+    depths = (
+        np.linspace(0, 1, len(layers), dtype=np.float32)
+        if layers[1:]
+        else np.full(1, 0.5, np.float32)
+    )
     by_layer = tf.reduce_mean(tf.stack(layers, axis=4), axis=1)[:, :, -tf.shape(sources)[1] :]
-    writing = tf.reduce_sum(by_layer * np.float32(depths), axis=3)
-    reading = tf.reduce_sum(by_layer * np.float32(depths[::-1]), axis=3)
+    writing = tf.reduce_sum(by_layer * depths, axis=3)
+    reading = tf.reduce_sum(by_layer * depths[::-1].copy(), axis=3)
     weights = writing[:, :-1] + reading[:, 1:]  # [B, T, S]
     weights += tf.where(tf.equal(targets[:, :, None], sources[:, None, :]), _SAME_TOKEN, 0.0)
     # Attention rests on punctuation and on the end when it has nothing to look for.

@@ -6,22 +6,25 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from nmt_model.runtime.graphs import column, take, when
+from nmt_model.runtime.graphs import column, loop, places, take, when
 from nmt_model.search.greedy import forced_log_probabilities
 from nmt_model.search.interface import Found, Problem
 from nmt_model.text import strings
-from nmt_model.text.arrays import ints
+from nmt_model.text.arrays import indices, ints, nothing, put
 from nmt_model.text.documents import Parts
 from nmt_model.text.parts import DIGIT, Debts, Runs
 from nmt_model.text.words import letter_counts
 from nmt_model.tokenization.tokenizer import Tokenizer
-from nmt_model.tokenization.vocabulary import EOS, FIRST_SLOT, PAD, WORD_START, Vocabulary
+from nmt_model.tokenization.vocabulary import EOS, FIRST_SLOT, FIRST_TEXT, WORD_START, Vocabulary
 from nmt_model.translation.attention import decoder_inputs, links_from
-from nmt_model.translation.rules import with_rules
+from nmt_model.translation.rules import with_numbers_as_slots, with_rules
 from nmt_model.translation.runner import Runner
 from nmt_model.translation.shortlist import Columns
 
 _CAP_FACTOR, _CAP_EXTRA = 2, 10
+
+# It is also told which of all parts the problem holds.
+Search = Callable[[Problem, tf.Tensor], Found]
 
 
 class Candidates(NamedTuple):
@@ -50,6 +53,13 @@ class Sources(NamedTuple):
         return cls(parts.runs, parts.debts, parts.needs_links)
 
 
+class _Attempts(NamedTuple):
+    pending: tf.Tensor  # the rows of the chunk that are to be translated next
+    done: tf.Tensor  # how many rows have been translated, once or twice
+    order: tf.Tensor  # [B] int32, the latest of those for each row
+    found: Candidates  # of all those, flat
+
+
 def length_cap(source_tokens: Any) -> Any:
     """The most tokens that a translation may have. Both counts include `<eos>`."""
     return _CAP_FACTOR * source_tokens + _CAP_EXTRA
@@ -75,6 +85,7 @@ class ChunkDecoder:
         # A shortlist might hold a number without its twin.
         self._twins = None if runner.shortlist.has_table else _twins(tokenizer.vocabulary)
         self._has_letter = tokenizer.vocabulary.matching(r"\p{L}")
+        self._has_digit = tokenizer.vocabulary.matching(DIGIT)
 
     def _prefixed(self, sources: tf.Tensor) -> tf.Tensor:
         """Only the network sees the prefix: it counts for no cap, copy or alignment."""
@@ -87,22 +98,74 @@ class ChunkDecoder:
         self,
         parts: Sources,
         chosen: tf.Tensor,
-        search: Callable[[Problem], Found],
+        search: Search,
         max_lengths: tf.Tensor | None = None,
     ) -> Candidates:
-        """A maximum length of 0 leaves a sentence its own cap."""
+        """`max_lengths` has one for each of all parts, of which 0 leaves a part its own cap."""
+
+        def attempt(state: _Attempts) -> _Attempts:
+            now = chosen if chosen.shape == [1] else tf.gather(chosen, state.pending)
+            found, is_whole = self._attempt(parts, now, search, max_lengths, state.done > 0)
+            order = put(state.order, state.pending, state.done + indices(now))
+            both = (
+                tf.concat([old, tf.reshape(new, [-1])], 0)
+                for old, new in zip(state.found, found, strict=True)
+            )
+            pending = places(~is_whole & (state.done == 0))
+            return _Attempts(pending, state.done + tf.size(now), order, Candidates(*both))
+
+        each = indices(chosen)
+        none = Candidates(*nothing(tf.string, tf.string, tf.float32, tf.bool))
+        state = _Attempts(each, tf.constant(0), each, none)
+        state = loop(lambda state: tf.size(state.pending) > 0, attempt, state)
+        found = Candidates(*(tf.reshape(values, [state.done, -1]) for values in state.found))
+        return take(found, state.order)
+
+    def _attempt(
+        self,
+        parts: Sources,
+        chosen: tf.Tensor,
+        search: Search,
+        max_lengths: tf.Tensor | None,
+        hides_numbers: tf.Tensor,
+    ) -> tuple[Candidates, tf.Tensor]:
+        """Also whether each part's best translation has all its numbers."""
         sources, debts = parts.runs.padded(chosen), take(parts.debts, chosen)
         caps = length_cap(tf.reduce_sum(tf.sign(sources), axis=1))
         caps = tf.minimum(caps, self._runner.config.max_output_length)
         if max_lengths is not None:
-            needed = tf.reduce_sum(ints(debts.ids != PAD), axis=1)
-            caps = tf.where(
-                max_lengths > 0, tf.minimum(caps, tf.maximum(max_lengths, needed)), caps
+            asked, needed = tf.gather(max_lengths, chosen), tf.reduce_sum(tf.sign(debts.ids), 1)
+            caps = tf.where(asked > 0, tf.minimum(caps, tf.maximum(asked, needed)), caps)
+        is_number = debts.ids >= FIRST_TEXT
+        shown, owed = when(
+            hides_numbers,
+            lambda: (
+                with_numbers_as_slots(sources, tf.gather(self._has_digit, sources)),
+                with_numbers_as_slots(debts.ids, is_number),
+            ),
+            (sources, debts.ids),
+        )
+        shown = tf.ensure_shape(shown, sources.shape)
+        columns = self._runner.shortlist.for_sources(shown)
+        problem = self._runner.problem(self._prefixed(shown), columns, caps)
+        found = search(self._ruled(problem, debts._replace(ids=owed), columns), chosen)
+        written = columns.as_ids(found.tokens)
+
+        def with_numbers() -> tuple[tf.Tensor, ...]:
+            is_paid = tf.equal(written[:, :, :, None], owed[:, None, None, :])
+            is_paid &= is_number[:, None, None, :]
+            shifts = tf.where(is_paid, (debts.ids - owed)[:, None, None, :], 0)
+            ids = written + tf.reduce_sum(shifts, axis=3)
+            paid = tf.reduce_sum(ints(tf.reduce_any(is_paid, axis=3)), axis=2)
+            is_whole = tf.equal(paid, tf.reduce_sum(ints(is_number), axis=1, keepdims=True))
+            ranks = tf.where(is_whole, tf.range(tf.shape(paid)[1]), 0)  # the best stands in
+            kept = (
+                tf.gather(values, ranks, batch_dims=1) for values in (ids, written, found.scores)
             )
-        columns = self._runner.shortlist.for_sources(sources)
-        problem = self._runner.problem(self._prefixed(sources), columns, caps)
-        found = search(self._ruled(problem, debts, columns))
-        targets = columns.as_ids(found.tokens)
+            return *kept, is_whole[:, 0]
+
+        unchanged = (written, written, found.scores, caps > 0)
+        targets, written, scores, is_whole = when(tf.reduce_any(is_number), with_numbers, unchanged)
 
         text = self._tokenizer.detokenize(targets)
         is_wordless = ~tf.reduce_any(tf.gather(self._has_letter, sources), axis=1, keepdims=True)
@@ -115,11 +178,11 @@ class ChunkDecoder:
         )
         links = when(
             tf.reduce_any(tf.gather(parts.needs_links, chosen)),
-            lambda: self._links(problem, sources, targets),
+            lambda: self._links(problem, shown, written),
             tf.fill(tf.shape(text), ""),
         )
-        has_ended = tf.reduce_any(found.tokens == EOS, axis=2)
-        return Candidates(text, links, found.scores, ~has_ended & ~is_wordless)
+        has_ended = tf.reduce_any(targets == EOS, axis=2)
+        return Candidates(text, links, scores, ~has_ended & ~is_wordless), is_whole
 
     def _ruled(self, problem: Problem, debts: Debts, columns: Columns) -> Problem:
         twins = None if self._twins is None else tf.gather(self._twins, debts.ids)

@@ -86,7 +86,7 @@ class Engine(tf.Module):
         document, rows, status = on_one_thread(read)(text)
         sources = Sources.of(document.parts)
         candidates = self._runner.map_chunks(
-            lambda chosen: self._decoder.translate(sources, chosen, search),
+            lambda chosen: self._decoder.translate(sources, chosen, lambda p, _: search(p)),
             sources.runs.lengths + 1,
             Candidates.none(1),
             spread=spread,
@@ -113,17 +113,18 @@ class Engine(tf.Module):
         )
         sources = Sources.of(document.parts)
 
+        def search(problem: Problem, chosen: tf.Tensor) -> Found:
+            widths, alphas = take(options[:2], tf.gather(document.parts.row, chosen))
+            others = beam_search(problem, widths, alphas, contract.NBEST_SIZE)
+            winner = Found(others.tokens[:, :1], others.scores[:, :1])
+            if self._margin is not None:
+                # Pruning would leave few alternatives, but the winner has to be that of `beam`.
+                winner = beam_search(problem, widths, alphas, margin=self._margin)
+            return with_alternatives(winner, others)
+
+        max_lengths = tf.gather(options[2], document.parts.row)
+
         def translate(chosen: tf.Tensor) -> Candidates:
-            widths, alphas, max_lengths = take(options, tf.gather(document.parts.row, chosen))
-
-            def search(problem: Problem) -> Found:
-                others = beam_search(problem, widths, alphas, contract.NBEST_SIZE)
-                winner = Found(others.tokens[:, :1], others.scores[:, :1])
-                if self._margin is not None:
-                    # Pruning would leave few alternatives, but the winner has to be that of `beam`.
-                    winner = beam_search(problem, widths, alphas, margin=self._margin)
-                return with_alternatives(winner, others)
-
             return self._decoder.translate(sources, chosen, search, max_lengths)
 
         def write(candidates: Candidates) -> Outputs:

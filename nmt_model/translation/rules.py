@@ -1,4 +1,8 @@
-"""A step function that cannot end at once, nor repeat, invent or omit a slot or a number."""
+"""A step function that cannot end at once, repeat or invent a slot or number, or omit a slot.
+
+It may omit a number. A model that has written "fifth" for 5 could only add the digit as a stray,
+so such a sentence is better translated again, with slots for its numbers.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,11 +10,12 @@ import tensorflow as tf
 
 from nmt_model.runtime.graphs import column, loop, take
 from nmt_model.search.interface import IMPOSSIBLE, Grid, Problem
-from nmt_model.text.parts import DEBT_BITS, Debts
-from nmt_model.tokenization.vocabulary import EOS, PAD
+from nmt_model.text.arrays import ints
+from nmt_model.text.parts import DEBT_BITS, Debts, is_slot
+from nmt_model.tokenization.vocabulary import EOS, FIRST_SLOT, FIRST_TEXT, PAD
 from nmt_model.translation.shortlist import SLOT_HANDICAP
 
-# In nats. A model may rather write "tres" than "3", and would then have to add the 3 as well.
+# In nats. It settles a close call between "tres" and "3".
 _DEBT_BONUS = 1.0
 # Once the cap leaves room for nothing else, this puts all else out of any search's reach.
 _LAST_CHANCE = 4096.0
@@ -21,6 +26,7 @@ class _Terms(NamedTuple):
 
     debts: Debts
     caps: tf.Tensor  # [B, 1] int32
+    slots: tf.Tensor  # [B, 1] int32, the bits of the debts that are no numbers
     twins: list[tf.Tensor]  # [B, slots] int32, if the model has any
 
 
@@ -48,9 +54,16 @@ def with_rules(problem: Problem, debts: Debts, twins: tf.Tensor | None = None) -
         _, logits, owed = loop(lambda state: state[0], restrict, (is_ruled, logits, owed))
         return logits, (inner_cache, owed)
 
-    terms = _Terms(debts, column(problem.caps), [] if twins is None else [twins])
+    slots = _as_bits(debts.ids < FIRST_TEXT)
+    terms = _Terms(debts, column(problem.caps), slots, [] if twins is None else [twins])
     cache = (problem.cache, _as_bits(debts.ids != PAD))
     return problem._replace(step=step, cache=cache, context=(problem.context, terms))
+
+
+def with_numbers_as_slots(ids: tf.Tensor, is_number: tf.Tensor) -> tf.Tensor:
+    """Rows of ids [B, S], whose numbers take the slots that are left."""
+    first_free = FIRST_SLOT + tf.reduce_sum(ints(is_slot(ids)), axis=1, keepdims=True)
+    return tf.where(is_number, first_free + tf.cumsum(ints(is_number), 1, exclusive=True), ids)
 
 
 def _as_bits(mask: tf.Tensor) -> tf.Tensor:
@@ -70,12 +83,13 @@ def _ruled(logits: tf.Tensor, position: tf.Tensor, terms: _Terms, owed: tf.Tenso
     wanted = own
     for twins in terms.twins:
         wanted = tf.maximum(wanted, tf.gather(flat, rows + twins))
-    # A hypothesis that wants to end places what it owes instead of rambling on.
-    wanted = tf.maximum(wanted + (SLOT_HANDICAP + _DEBT_BONUS), end)
+    # A hypothesis that wants to end places its slots instead of rambling on.
+    wanted += SLOT_HANDICAP + _DEBT_BONUS
+    wanted = tf.where(terms.debts.ids < FIRST_TEXT, tf.maximum(wanted, end), wanted)
     count = tf.cast(tf.raw_ops.PopulationCount(x=owed), tf.int32)
     wanted += tf.where(terms.caps - position <= count, _LAST_CHANCE, 0.0)
     gains = tf.where(_is_due(owed, terms.debts), wanted - own, 0.0)
-    may_end = (owed == 0) & (position > 0)
+    may_end = (tf.bitwise.bitwise_and(owed, terms.slots) == 0) & (position > 0)
     gains = tf.concat([gains, tf.where(may_end, 0.0, IMPOSSIBLE)], axis=1)
     cells = tf.expand_dims(tf.concat([cells, end_cells], axis=1), 2)
     return tf.reshape(tf.tensor_scatter_nd_add(flat, cells, gains), shape)

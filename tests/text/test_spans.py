@@ -59,8 +59,8 @@ def test_a_span_is_one_slot_and_keeps_its_spaces(echo, span):
         ("We have 3 dogs (4) and 250 cats.", ["We have 3 dogs (¤) and ¤ cats."]),
         ("{n, plural, one {# file} other {# files of {who}}}", ["¤ file", "¤ files of ¤"]),
         (
-            "{g, select,\n male {He has {n, plural, =0 {none} other {some}}}\n other {They left}\n}",
-            ["He has", "none", "some", "They left"],
+            "{g, select,\n male {He has {n, plural, =0 {none} other {some}}}\n other {We do}\n}",
+            ["He has", "none", "some", "We do"],
         ),
     ],
 )

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -30,7 +32,7 @@ def bigram_problem(end_bonus):
 
 
 @pytest.mark.parametrize("end_bonus", [-20, 20])
-def test_debts_are_paid_once_and_in_turn_whatever_the_model_wants(end_bonus):
+def test_slots_are_paid_in_turn_and_nothing_twice_whatever_the_model_wants(end_bonus):
     ids = tf.constant([token for owed in OWED for token in owed])
     runs = Runs.of(ids, tf.constant(list(map(len, OWED))))
     ordered = SLOTS[::2]
@@ -38,6 +40,8 @@ def test_debts_are_paid_once_and_in_turn_whatever_the_model_wants(end_bonus):
     problem = with_rules(bigram_problem(end_bonus), debts)
     for found in (greedy_search(problem, 0.6), beam_search(problem, 4, 0.6)):
         for tokens, owed in zip(found.tokens[:, 0].numpy().tolist(), OWED, strict=True):
-            assert sorted(token for token in tokens if FIRST_SLOT <= token <= NINE) == sorted(owed)
+            paid = Counter(token for token in tokens if FIRST_SLOT <= token <= NINE)
+            assert paid <= Counter(owed)
+            assert (Counter(owed) - paid).keys() <= {SEVEN, NINE}
             assert [t for t in tokens if t in ordered] == [t for t in owed if t in ordered]
             assert tokens[0] != EOS
