@@ -131,7 +131,7 @@ def character_class(characters: Iterable[str]) -> str:
 
 
 def lookup_table(
-    entries: Mapping[str, str] | Mapping[str, int], default: str | int
+    entries: Mapping[str, str | bytes | int], default: str | int
 ) -> tf.lookup.StaticHashTable:
     # A table cannot be empty, and no text equals CUT.
     keys, values = [CUT, *entries], [default, *entries.values()]

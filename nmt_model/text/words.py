@@ -81,7 +81,8 @@ def find_words(
         strings.length(strings.without(tf.gather(cells.values, where + step), far))
         for step, far in ((-1, r".*[\s\pZ]"), (1, r"[\s\pZ].*"))
     )
-    return found, Words(*take((*found[:3], sentence, letters), where), before, after)
+    start, end, piece, sentence, letters = take((*found[:3], sentence, letters), where)
+    return found, Words(start, end, piece, sentence, letters, before, after)
 
 
 def tokens_of(words: Words, letters: tf.Tensor, sentence: tf.Tensor) -> tf.Tensor:

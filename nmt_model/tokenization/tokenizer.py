@@ -26,7 +26,7 @@ class Tokenizer(tf.Module, ABC):
 
     def prefix_ids(self, prefix: str) -> list[int]:
         """Outside a graph. A word that is one of the vocabulary's tags is a single id."""
-        ids = []
+        ids: list[int] = []
         for word in prefix.split():
             tag = self.vocabulary.tags.get(word)
             ids += [tag] if tag else self.tokenize(tf.constant([word]))[0].numpy().tolist()
