@@ -8,7 +8,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_model.text import strings
-from nmt_model.text.arrays import count_below, nothing
+from nmt_model.text.arrays import count_below
 
 
 class Edits(NamedTuple):
@@ -17,10 +17,6 @@ class Edits(NamedTuple):
     starts: tf.Tensor  # [E] int32
     ends: tf.Tensor  # [E] int32
     growth: tf.Tensor  # [E] int32
-
-    @classmethod
-    def none(cls) -> "Edits":
-        return cls(*nothing(tf.int32, tf.int32, tf.int32))
 
     def follow(self, starts: tf.Tensor, ends: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Where stretches lie in the new text, without what was put in at their edges."""

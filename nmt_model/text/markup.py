@@ -8,19 +8,16 @@ from nmt_model.runtime.graphs import places, take, when
 from nmt_model.text import entities, strings
 from nmt_model.text import span_patterns as patterns
 from nmt_model.text.arrays import (
-    combined,
     following,
     indices,
     ints,
     nothing,
-    occurrence,
     previous,
     put,
-    rising_order,
     tally,
 )
 from nmt_model.text.edits import Edits, starts_of
-from nmt_model.text.language_data import UNSPACED
+from nmt_model.text.pairing import EMPHASIS, LINK_END, Tokens, pair_up, partners
 from nmt_model.text.spans import BLOCK_ELEMENTS
 from nmt_model.text.strings import CUT, matches, without
 from nmt_model.text.wrapped_lines import soft_breaks
@@ -34,14 +31,12 @@ _UNSEEN = (
     rf"{patterns.COMMENT}|<wbr ?/?>|<sup>\[?\d+\]?</sup>|\[\^\w+\]|\{{\\[^{{}}]*\}}"
     + "".join(rf"|<{name}(?:\s[^<>]*)?></{name}>" for name in ("a", "b", "i", "span"))
 )
-_EMPHASIS = r"\*{1,3}|_{1,3}|~~"
-_LINK_END = rf"{patterns.LINK_TARGET}|\]\[(?:[a-zA-Z][^\[\]\n]*)?\]"
 _LINE_BREAKS = r"(?:[ \t]*\r?\n[ \t>]*)+"
 _TOKEN = "|".join(
     [
         *(patterns.MENTION, patterns.ICU_START, patterns.ICU_NEXT, _UNSEEN),
         *(entities.MISTYPED_APOSTROPHE, patterns.LITERAL, r"\\[[:punct:]]", patterns.TAG),
-        *(patterns.ENTITY, _EMPHASIS, _LINK_END, r"!?\[|&&|[-=]>|[\]<>&]", _LINE_BREAKS),
+        *(patterns.ENTITY, EMPHASIS, LINK_END, r"!?\[|&&|[-=]>|[\]<>&]", _LINE_BREAKS),
     ]
 )
 _NOT_TRANSLATED = (
@@ -49,8 +44,9 @@ _NOT_TRANSLATED = (
     r"""|translatable=.?false|mtype=.?protected|class=(?:["'][^"']*)?notranslate)\b.*)"""
 )
 _NOT_INLINE = rf"(?i)</?(?:{BLOCK_ELEMENTS}|code|kbd)[\s/>].*"
-_SPACED = rf"(?:[^\PL{UNSPACED}]|\pN)"
 _LONGEST_MENU_ITEM = 80
+# A tag that is only spoken of, with the word after it.
+_MENTIONED, _FENCED = r"^(<\w+>)([ ,.][ a-z]*)$", CUT + rb"\1" + CUT + rb"\2"
 
 
 class Marks(NamedTuple):
@@ -74,29 +70,6 @@ class Markup(NamedTuple):
         return cls(Marks(text, *numbers), text, Edits(*numbers[:3]))
 
 
-class _Tokens(NamedTuple):
-    """Everything that may be markup, with what touches it: text, or else the next token."""
-
-    text: tf.Tensor
-    row: tf.Tensor
-    left: tf.Tensor
-    right: tf.Tensor
-
-
-def partners(keys: tf.Tensor, steps: tf.Tensor) -> tf.Tensor:
-    """For openings (step 1) and closings (-1), the other end with that key, or else itself."""
-    kinds = tf.where(steps == 0, -1, tf.unique(keys).idx)
-    order = rising_order(kinds)
-    kinds, steps = take((kinds, steps), order)
-    levels = combined(kinds, tf.cumsum(steps) - tf.maximum(steps, 0))
-    by_level = rising_order(levels)
-    order, levels, steps = take((order, levels, steps), by_level)
-    opens = (steps > following(steps, 1) + 1) & (levels == following(levels, 0))
-    found = tf.where(opens, tf.roll(order, -1, 0), order)
-    found = tf.where(previous(opens, False), tf.roll(order, 1, 0), found)
-    return tf.gather(found, tf.math.invert_permutation(order))
-
-
 class MarkupFinder(tf.Module):
     def __init__(self, language: str) -> None:
         super().__init__()
@@ -112,14 +85,14 @@ class MarkupFinder(tf.Module):
         where = places(pieces.is_match)
         before, text, after = (tf.gather(pieces.values, where + step) for step in (-1, 0, 1))
         row, is_first = ints(tf.gather(pieces.owner, where)), tf.gather(pieces.place, where) == 1
-        tokens = _Tokens(
+        tokens = Tokens(
             text,
             row,
             tf.where((before == "") & ~is_first, previous(text, ""), before),
             tf.where((after == "") & ~following(is_first, True), following(text, ""), after),
         )
         line_feeds = tf.strings.length(without(text, "[^\n]+"))
-        partner = _pair_up(tokens, tf.cumsum(ints(line_feeds > 1)))
+        partner = pair_up(tokens, tf.cumsum(ints(line_feeds > 1)))
         steps = tf.sign(partner - indices(partner))
         first, last = (
             tf.gather(text, end(partner, indices(text))) for end in (tf.minimum, tf.maximum)
@@ -175,33 +148,7 @@ class MarkupFinder(tf.Module):
         )
 
 
-_MENTIONED, _FENCED = r"^(<\w+>)([ ,.][ a-z]*)$", CUT + rb"\1" + CUT + rb"\2"
-
-
-def _pair_up(tokens: _Tokens, paragraph: tf.Tensor) -> tf.Tensor:
-    """Tags pair by their name, and the signs of Markdown within their paragraph."""
-    text, left, right = tokens.text, tokens.left, tokens.right
-    is_tag = matches(text, patterns.TAG) & ~matches(text, r".*/>")
-    is_end = matches(text, rf"</.*|{_LINK_END}|\]") | ((text == ">") & matches(left, r".*\S"))
-    follows_word, leads_word = matches(left, f".*{_SPACED}"), matches(right, f"{_SPACED}.*")
-    is_start = ~follows_word & (matches(text, r"!?\[") | ((text == "<") & leads_word))
-    names = tf.strings.regex_replace(text, r"(?s)^</?([\w:.-]+).*", r"\1")
-    signs = tf.strings.regex_replace(text, r"(?s)^(?:!?\[|\].*)$", "[")
-    signs = tf.strings.as_string(paragraph) + tf.where(text == ">", "<", signs)
-    keys = tf.strings.as_string(tokens.row) + tf.where(
-        is_tag, "<" + strings.lower(names), " " + signs
-    )
-
-    is_emphasis = matches(text, _EMPHASIS)
-    is_inner = (text == "**") & ~matches(left, r".*\d")  # as in un**believ**able
-    can_open = is_emphasis & matches(right, r"\S.*") & (~follows_word | is_inner)
-    can_close = is_emphasis & matches(left, r".*\S") & (~leads_word | is_inner)
-    is_even = occurrence(tf.where(can_open | can_close, keys, "")) % 2 == 0
-    opens = is_start | (is_tag & ~is_end) | (can_open & (~can_close | is_even))
-    return partners(keys, tf.where(opens, 1, -ints(is_end | can_close)))
-
-
-def _is_mnemonic(tokens: _Tokens, rows: tf.Tensor) -> tf.Tensor:
+def _is_mnemonic(tokens: Tokens, rows: tf.Tensor) -> tf.Tensor:
     """The one sign before a menu item's key: &Open, E&xit or _Open, but not R&D."""
     is_sign = matches(tokens.text, "&|&amp;")
     signs = tally(tf.where(is_sign, tokens.row, -1), tf.size(rows))

@@ -106,7 +106,7 @@ class NameFinder(tf.Module):
         if self._is_kept_in_prose:
             starts |= is_given & has_more & following(is_surname, False)
         # As in "Hi Siobhan, Nguyen will call".
-        is_next = previous(starts & is_greeted, False) & matches(before, ", | and | & ")
+        is_next = ~is_first & previous(starts & is_greeted, False) & matches(before, ", | and | & ")
         starts = is_possible & (starts | (is_next & ~is_word))
 
         is_name = starts

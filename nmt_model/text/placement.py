@@ -1,10 +1,10 @@
-"""Putting markup and line breaks back into translated rows. No word changes here."""
+"""Where markup and line breaks go in translated rows."""
 
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.runtime.graphs import column, places, take
+from nmt_model.runtime.graphs import places, take
 from nmt_model.text import strings
 from nmt_model.text.alignment import Alignment, Side
 from nmt_model.text.arrays import (
@@ -19,11 +19,11 @@ from nmt_model.text.arrays import (
     rising_order,
 )
 from nmt_model.text.edits import Edits, row_starts
-from nmt_model.text.entities import ESCAPABLE
-from nmt_model.text.markup import AFTER_WORD, BREAK, CLOSING, OPENING, Marks, Markup, partners
+from nmt_model.text.insertion import Insertions, escapes_in, insert
+from nmt_model.text.markup import AFTER_WORD, BREAK, CLOSING, OPENING, Marks, Markup
+from nmt_model.text.pairing import partners
 from nmt_model.text.phrases import NO_PAIR, Phrases, translate_phrases
 
-_SPACE = ord(" ")
 _FIRST_UNSPACED = 0x2E80
 
 
@@ -51,23 +51,10 @@ def put_back(
     starts = row_starts(rows)
     ends = starts + strings.length(rows)
     place = tf.clip_by_value(tf.where(is_break, breaks, place), *take((starts, ends), marks.row))
-    text, place, is_break = _nested(marks, markup.marks.partner, place)
+    marked = _nested(marks, markup.marks.partner, place)
 
-    escaped, escapes = _escapes(markup.escapes, alignment.target, is_sentence, codes, starts)
-    spaces = tf.gather(place, places(is_break & (tf.gather(codes, place) == _SPACE)))
-    dropped = tf.concat([spaces, escaped, ends], 0)
-    is_kept = put(tf.ones_like(codes), dropped, tf.zeros_like(dropped))
-    place = tf.concat([place, escaped, ends], 0)
-    text = tf.concat([text, escapes, tf.fill(tf.shape(ends), strings.CUT)], 0)
-    place, text = take((place, text), rising_order(place))
-    edges = tf.gather(tf.cumsum(is_kept, exclusive=True), place)
-    between = strings.from_code_points(
-        tf.gather(codes, places(is_kept > 0)), tf.concat([[0], edges], 0)
-    )
-    whole = tf.strings.reduce_join(between + text, keepdims=True)
-    removed = tf.where(place == following(place, -1), 0, 1 - tf.gather(is_kept, place))
-    edits = Edits(place, place + removed, strings.length(text) - removed)
-    return strings.split(whole).values[:-1], edits
+    escaped = escapes_in(markup.escapes, alignment.target, is_sentence, codes, starts)
+    return insert(codes, ends, marked, escaped)
 
 
 def _anchor(marks: Marks, source: Side) -> tuple[Marks, _Anchors]:
@@ -208,7 +195,7 @@ def _break_places(
     share = (marks.place - own_start) / tf.maximum(own_end - own_start, 1)
     goal = start + ints(share * tf.cast(end - start, tf.float64))
     cells = alignment.target.cells
-    gaps = places((codes == _SPACE) | (codes >= _FIRST_UNSPACED))
+    gaps = places((codes == ord(" ")) | (codes >= _FIRST_UNSPACED))
     gaps = tf.gather(gaps, places(~tf.gather(cells.is_span, count_below(cells.end, gaps + 1))))
     gaps = tf.concat([[-1], gaps, [tf.size(codes)]], 0)
     after = count_below(gaps, goal)
@@ -218,8 +205,8 @@ def _break_places(
     return tf.where(tf.gather(is_sentence, piece), place, known)
 
 
-def _nested(marks: Marks, partner: tf.Tensor, place: tf.Tensor) -> tuple[tf.Tensor, ...]:
-    """The marks' text and places in their new order, and which of them are line breaks.
+def _nested(marks: Marks, partner: tf.Tensor, place: tf.Tensor) -> Insertions:
+    """The marks in their new order.
 
     If the pairs of a row would cross, they take the same places in the order that they had.
     """
@@ -235,17 +222,4 @@ def _nested(marks: Marks, partner: tf.Tensor, place: tf.Tensor) -> tuple[tf.Tens
     paired = places(steps != 0)
     in_turn = put(order, paired, places(opening != closing))
     text = tf.gather(marks.text, tf.where(tf.gather(is_crossed, marks.row), in_turn, order))
-    return text, tf.gather(place, order), tf.gather(marks.kind, order) == BREAK
-
-
-def _escapes(
-    escapes: tf.Tensor, target: Side, is_sentence: tf.Tensor, codes: tf.Tensor, starts: tf.Tensor
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """The places of the characters that have to be escaped, and how."""
-    found = places(tf.equal(column(codes), [ord(character) for character in ESCAPABLE]))
-    place, kind = found // len(ESCAPABLE), found % len(ESCAPABLE)
-    cells = (count_below(starts, place + 1) - 1) * len(ESCAPABLE) + kind
-    text = tf.gather(tf.concat([escapes, [""]], 0), tf.minimum(cells, tf.size(escapes)))
-    cell = take(target.cells, count_below(target.cells.end, place + 1))
-    is_quote_mark = (text == "&gt;") & ~tf.gather(is_sentence, cell.piece)
-    return take((place, text), places((text != "") & ~cell.is_span & ~is_quote_mark))
+    return Insertions(text, tf.gather(place, order), tf.gather(marks.kind, order) == BREAK)

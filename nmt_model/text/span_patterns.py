@@ -71,7 +71,7 @@ _FLAG = (
 # snake_case, camelCase, calls, and codes that mix letters with digits
 _IDENTIFIER = (
     r"\b\w+(?:\.\w+){0,3}\(\)|\b_+[a-z]\w*"
-    r"|\b[a-zA-Z][a-zA-Z0-9]*(?:_[a-zA-Z0-9]+)+|\b[a-z]{2,}(?:[A-Z][a-z]+)+\b"
+    r"|\b(?:[a-z]+\.){0,2}[a-zA-Z][a-zA-Z0-9]*(?:_[a-zA-Z0-9]+)+|\b[a-z]{2,}(?:[A-Z][a-z]+)+\b"
     r"|\b\d*[a-zA-Z]+\d[a-zA-Z0-9]*(?:\.\d+)*|\b\d{1,3}[kKM]\b"
 )
 
@@ -118,7 +118,9 @@ LITERAL = "|".join(
     ]
 )
 # What is left of markup when it has no partner, and signs that only code has.
-_STRAY = rf"{LINK_TARGET}|\*{{2,3}}|~~|__|[-=]>|[=!<>]=+|&&|[{{}}]+|\\(?:[[:punct:]]|\w+)"
+_STRAY = (
+    rf"```+\w*|`+|{LINK_TARGET}|\*{{2,3}}|~~|__|[-=]>|[=!<>]=+|&&|[{{}}]+|\\(?:[[:punct:]]|\w+)"
+)
 OPAQUE = "|".join([LITERAL, COMMENT, TAG, ENTITY, _FLAG, _HANDLE, _IDENTIFIER, _STRAY])
 
 GROUP_SPACE = r" \x{A0}\x{2009}\x{202F}"

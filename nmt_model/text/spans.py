@@ -20,7 +20,7 @@ BLOCK_ELEMENTS = (
     "|h[1-6r]|head|header|html|item|label|li|link|main|meta|nav|[ou]l|option|p|pre|script|section"
     "|select|string|style|summary|table|tbody|t[dhr]|tfoot|thead|title"
 )
-_BLOCK = rf"(?i:</?(?:{BLOCK_ELEMENTS})[\s/>]|<[!?]|(?:```|~~~).*\n|\]\]>|\[.*\]: ).*"
+_BLOCK = rf"(?i:</?(?:{BLOCK_ELEMENTS})[\s/>]|<[!?]|(?:```|~~~).*\n|```\w*$|\]\]>|\[.*\]: ).*"
 _LINE_FEED = "%n"  # in Java; in Qt it is a count, and a space follows
 # The first that fits decides. An empty span parts two elements that touch.
 _KINDS = {

@@ -9,7 +9,7 @@ from nmt_model.text.language_data import word_list
 from nmt_model.text.sentences import STOPS, WIDE_STOPS
 from nmt_model.text.strings import matches, without
 
-_NARROWEST, _WIDEST = 30, 132
+_NARROWEST, _USUAL, _WIDEST = 30, 72, 132
 # Lines of verse end in commas too, but are shorter than this.
 _WIDER_THAN_VERSE = 60
 _ITEM = r"(?:[-*+•·–—]|\(?(?:\d{1,3}|[a-z])[.)]|\[[ xX]\])\s"
@@ -32,10 +32,10 @@ def soft_breaks(rows: tf.Tensor, language: str) -> tf.Tensor:
     goes_on = has_next & is_text & following(is_text & ~matches(body, f"{_ITEM}.*"), False)
     goes_on &= (quotes == following(quotes, "")) & ~matches(raw, r".*(?:  |\\)")
 
-    # One long address may stick out of a paragraph.
+    # A long address may stick out of a paragraph.
     widths = strings.length(without(raw, r" +$"))
     block = _runs(goes_on)
-    counted = tf.where(strings.contains(body, " "), widths, 0)
+    counted = tf.where(strings.contains(body, r"\S{40}"), tf.minimum(widths, _USUAL), widths)
     width = tf.gather(tf.math.segment_max(counted, block), block)
     next_word = following(strings.length(without(body, " .*")), 0)
     # Some editors even out their lines, and so break a little early.
@@ -50,13 +50,15 @@ def soft_breaks(rows: tf.Tensor, language: str) -> tf.Tensor:
     starts_small = matches(body, rf"{_OPENING}\p{{Ll}}.*")
     has_stop = matches(body, rf".*(?:{_STOP}|:)")
     dangles = matches(body, rf".* {strings.one_of(word_list(language, 'connectives'))}")
-    is_unfinished = matches(body, rf".*(?:,|{_STOP} .*\p{{Ll}})") & (width >= _WIDER_THAN_VERSE)
+    is_unfinished = matches(body, rf".*(?:,|(?:{_STOP}|,) .*\pL)") & (width >= _WIDER_THAN_VERSE)
     runs_on = following(starts_small | matches(body, r"(?:I\b|[$€£]?\d).*"), False)
     is_cut = goes_on & ~has_stop & (runs_on | dangles | is_unfinished)
+    hangs = matches(body, f"{_ITEM}.*") & following(matches(raw, r"[> ]*  \S.*"), False)
     signs = (
         in_chain(~previous(goes_on, False) & ~starts_small),
         in_chain(~goes_on & has_stop),
-        in_chain(goes_on & dangles) | (tf.gather(tally(chain, tf.size(chain)), chain) > 2),
+        in_chain(goes_on & (dangles | hangs))
+        | (tf.gather(tally(chain, tf.size(chain)), chain) > 2),
     )
     is_soft = goes_on & in_chain(is_cut) & (tf.reduce_sum(ints(tf.stack(signs)), axis=0) >= 2)
     return tf.gather(is_soft, places(has_next))
