@@ -104,7 +104,9 @@ class NameFinder(tf.Module):
             starts_label & ~is_word & has_more & following(is_surname, False) & more_ends_label
         )
         if self._is_kept_in_prose:
-            starts |= is_given & has_more & following(is_surname, False)
+            # But Olive Green Jacket is no name.
+            is_longer = following(following(is_linked, False), False)
+            starts |= is_given & has_more & following(is_surname, False) & ~(is_word & is_longer)
         # As in "Hi Siobhan, Nguyen will call".
         is_next = ~is_first & previous(starts & is_greeted, False) & matches(before, ", | and | & ")
         starts = is_possible & (starts | (is_next & ~is_word))

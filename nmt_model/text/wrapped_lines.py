@@ -4,14 +4,14 @@ import tensorflow as tf
 
 from nmt_model.runtime.graphs import places
 from nmt_model.text import strings
-from nmt_model.text.arrays import any_in, following, ints, previous, tally
+from nmt_model.text.arrays import following, ints, previous
 from nmt_model.text.language_data import word_list
 from nmt_model.text.sentences import STOPS, WIDE_STOPS
 from nmt_model.text.strings import matches, without
 
 _NARROWEST, _USUAL, _WIDEST = 30, 72, 132
 # Lines of verse end in commas too, but are shorter than this.
-_WIDER_THAN_VERSE = 60
+_PROSE = 60
 _ITEM = r"(?:[-*+•·–—]|\(?(?:\d{1,3}|[a-z])[.)]|\[[ xX]\])\s"
 _WHOLE_LINE = r"#{1,6} .*|\|.*|.*(?:\t|   ).*|(?:```|~~~).*"
 _STOP = rf"[{STOPS}{WIDE_STOPS}](?:[\"'’”»)\]*_]|</\w+>)*"
@@ -45,22 +45,26 @@ def soft_breaks(rows: tf.Tensor, language: str) -> tf.Tensor:
     chain = _runs(goes_on)
 
     def in_chain(mask: tf.Tensor) -> tf.Tensor:
-        return tf.gather(any_in(mask, chain, tf.size(chain)), chain)
+        return tf.gather(tf.math.segment_sum(ints(mask), chain), chain)
 
     starts_small = matches(body, rf"{_OPENING}\p{{Ll}}.*")
     has_stop = matches(body, rf".*(?:{_STOP}|:)")
-    dangles = matches(body, rf".* {strings.one_of(word_list(language, 'connectives'))}")
-    is_unfinished = matches(body, rf".*(?:,|(?:{_STOP}|,) .*\pL)") & (width >= _WIDER_THAN_VERSE)
-    runs_on = following(starts_small | matches(body, r"(?:I\b|[$€£]?\d).*"), False)
-    is_cut = goes_on & ~has_stop & (runs_on | dangles | is_unfinished)
+    connective, opener = (
+        strings.one_of(word_list(language, kind)) for kind in ("connectives", "openers")
+    )
+    dangles = matches(body, rf".* {connective}") | (matches(body, ".*,") & (width >= _PROSE))
+    dangles &= ~following(matches(body, rf"{opener}\b.*"), False)
     hangs = matches(body, f"{_ITEM}.*") & following(matches(raw, r"[> ]*  \S.*"), False)
+    is_open = goes_on & ~has_stop
+    is_cut = is_open & (following(starts_small, False) | dangles | hangs)
+    # A capital after a line with no stop may be a name, or the next message of a chat.
+    is_prose = (in_chain(is_cut) > 0) & (in_chain(is_cut) >= in_chain(is_open & ~is_cut))
     signs = (
         in_chain(~previous(goes_on, False) & ~starts_small),
         in_chain(~goes_on & has_stop),
-        in_chain(goes_on & (dangles | hangs))
-        | (tf.gather(tally(chain, tf.size(chain)), chain) > 2),
+        ints((in_chain(goes_on & (dangles | hangs)) > 0) | (in_chain(goes_on) > 1)),
     )
-    is_soft = goes_on & in_chain(is_cut) & (tf.reduce_sum(ints(tf.stack(signs)), axis=0) >= 2)
+    is_soft = goes_on & is_prose & (tf.add_n(signs) >= 2)
     return tf.gather(is_soft, places(has_next))
 
 

@@ -133,12 +133,13 @@ def test_a_number_reads_the_same_in_the_target_language(source, target, row, exp
         ("Save Changes", ["Save Changes"]),
         ("Will You Come", ["Will You Come"]),
         ("London", ["London"]),
+        ("Olive Green Jacket", ["Olive Green Jacket"]),
         ("Posted by Emily Okafor", ["Posted by ¤"]),
         ("Christopher Columbus sailed by April 5.", ["Christopher Columbus sailed by April 5."]),
     ],
 )
 def test_names_are_told_from_labels(row, seen):
-    words = "valued customer all read save changes you come best"
+    words = "valued customer all read save changes you come best jacket"
     assert Echo(word_forms=words.split()).seen(row) == seen
 
 
