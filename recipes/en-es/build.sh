@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Trains the built-in English-Spanish model into WORK/student. Run it again to resume.
+# Trains an English-Spanish model into WORK/student. Run it again to resume.
 #
 #   recipes/en-es/build.sh DATA WORK
 #
-# DATA holds train/*.tsv.gz and eval/*.tsv; see docs/model-card.md. To train on JAX, name a Python
+# DATA holds train/*.tsv.gz and eval/*.tsv; see README.md. To train on JAX, name a Python
 # with recipes/jax-requirements.txt in TRAINING_PYTHON.
 set -euo pipefail
 export LC_COLLATE=C

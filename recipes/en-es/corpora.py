@@ -1,8 +1,8 @@
-"""Write the built-in model's corpora: cleaned, extended, and tagged by their form of address.
+"""Write the corpora: cleaned, extended, and tagged by their form of address.
 
 python corpora.py DATA OUTPUT
 
-DATA holds train/*.tsv.gz and eval/*.tsv, as docs/model-card.md lists them.
+DATA holds train/*.tsv.gz and eval/*.tsv, as README.md lists them.
 """
 
 import argparse
