@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 from nmt_model.storage import model_files
 from nmt_model.text.language_pair import LanguagePair
-from nmt_model.tokenization.portable_bpe import PortableTokenizer
-from nmt_model.tokenization.tokenizer import Tokenizer, detokenize, respell
-from nmt_model.tokenization.vocabulary import FIRST_SLOT, MARKS, WORD_START, choose_alphabet
+from nmt_model.tokenization.bpe import MARKS, choose_alphabet
+from nmt_model.tokenization.vocabulary import FIRST_SLOT, WORD_START
 from nmt_model.tokenization.word_marks import remove_marks
 from support.untrained import toy_vocabulary
 
@@ -48,45 +47,45 @@ def vocabulary(request):
 
 def as_lists(tokenizer):
     graph = tf.function(
-        tokenizer, input_signature=[tf.TensorSpec([None], tf.string)], autograph=False
+        tokenizer.tokenize, input_signature=[tf.TensorSpec([None], tf.string)], autograph=False
     )
     return lambda texts: tf.RaggedTensor.from_row_lengths(*graph(texts)).to_list()
 
 
 def test_graph_ids_equal_the_trainers_and_spell_the_text(vocabulary):
-    trainer, tokenize = (
+    trainer, tokenizer = (
         tokenizers.Tokenizer.from_str(vocabulary.definition),
-        as_lists(Tokenizer(vocabulary)),
+        vocabulary.tokenizer(),
     )
+    tokenize = as_lists(tokenizer)
 
     @given(TEXTS.map(lambda text: " ".join(text.split())).filter(bool))
     @example("A typed <eos> or <pad> stays text.")
     def check(text):
-        marked = respell(vocabulary, tf.constant([text]))
-        (ids,) = tokenize(marked)
+        marked = tokenizer.respell(tf.constant([text]))
+        (ids,) = tokenize([text])
         assert ids == trainer.encode(marked.numpy()[0].decode()).ids
         assert min(ids) >= FIRST_SLOT
-        assert detokenize(vocabulary, ids).numpy().decode() == f" {text}"
+        assert tokenizer.detokenize(tf.constant(ids)).numpy().decode() == f" {text}"
 
     check()
 
 
 def test_the_portable_tokenizer_gives_the_same_ids(vocabulary):
-    portable, usual = as_lists(PortableTokenizer(vocabulary)), as_lists(Tokenizer(vocabulary))
+    portable, usual = (as_lists(vocabulary.tokenizer(portable)) for portable in (True, False))
 
     @settings(max_examples=200)
     @given(st.lists(TEXTS, min_size=1, max_size=5))
     @example(["", " ", "aaaaaaaaaaa", "\x00"])
     def check(texts):
-        marked = respell(vocabulary, texts)
-        assert portable(marked) == usual(marked)
+        assert portable(texts) == usual(texts)
 
     check()
 
 
 def test_a_word_has_the_same_pieces_wherever_it_stands(vocabulary):
     texts = ["preheat", "Preheat", 'to "preheat', "(Preheat", "re-preheat", "'preheat"]
-    plain, *others = as_lists(Tokenizer(vocabulary))(respell(vocabulary, texts))
+    plain, *others = as_lists(vocabulary.tokenizer())(texts)
     assert [ids[-len(plain) :] for ids in others] == [plain] * len(others)
 
 
