@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import hashlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,7 +22,7 @@ from nmt_model.language_codes import primary_code
 from nmt_model.layers.transformer import Transformer
 from nmt_model.model import Model
 from nmt_model.storage import model_files
-from nmt_model.text.language_pair import LanguagePair, Prefixes
+from nmt_model.text.language_pair import WORD_FORMS, LanguagePair, Prefixes
 from nmt_model.tokenization.bpe import BpeVocabulary
 from nmt_model.training.backends.interface import Backend
 from nmt_model.training.evaluation import DevEvaluator, Scores
@@ -116,7 +117,14 @@ def _choose_backend(
 
 
 def _digest(model: str | Path | None) -> str | None:
-    return model_files.content_hash(locate(model))[:16] if model else None
+    """Stored with a run, so it must not change from one release to the next."""
+    if not model:
+        return None
+    names = (model_files.MANIFEST, model_files.WEIGHTS, model_files.SHORTLIST)
+    digest, folder = hashlib.sha256(), locate(model)
+    for path in (folder / name for name in (*names, BpeVocabulary.FILE, WORD_FORMS)):
+        digest.update(path.read_bytes() if path.exists() else b"")
+    return digest.hexdigest()[:16]
 
 
 def _require_same_shape(settings: Settings, parent: Model) -> None:
