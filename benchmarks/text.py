@@ -1,6 +1,6 @@
 """How well markup, names and numbers come through, and what markup costs.
 
-python benchmarks/text.py PUD [--model M] [--verbose]
+python benchmarks/text.py PUD [--model M --target de] [--verbose] [--speed]
 
 PUD has the sentences of UD English-PUD as `English<TAB>Spanish`. text_phrases.tsv names a phrase in
 100 of its lines, with a pattern for the words that translate exactly that phrase. The patterns are
@@ -101,6 +101,7 @@ def main() -> None:
     parser.add_argument("--model")
     parser.add_argument("--target", default="es", choices=["es", "de"], help="the model's")
     parser.add_argument("--verbose", action="store_true", help="print each miss")
+    parser.add_argument("--speed", action="store_true", help="also time plain and marked text")
     arguments = parser.parse_args()
     silence_native_logs()
     sentences = [line.split("\t")[0] for line in arguments.pud.read_text("utf-8").splitlines()]
@@ -119,7 +120,8 @@ def main() -> None:
         }
         for what, missed in misses.items():
             print(f"{100 - len(missed)} of 100 {what}", *missed * arguments.verbose, sep="\n  ")
-        print_costs(translator, plain, with_tags)
+        if arguments.speed:
+            print_costs(translator, plain, with_tags)
 
 
 if __name__ == "__main__":
