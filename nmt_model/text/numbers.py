@@ -1,5 +1,6 @@
 """Numbers: the short ones that the model sees, and the separators of the others."""
 
+import numpy as np
 import tensorflow as tf
 
 from nmt_model.runtime.graphs import owners, places
@@ -17,8 +18,8 @@ _NO_BREAK_SPACE = "\u00a0"
 
 
 class ShortNumbers(tf.Module):
-    """A number stays in the sentence if it is one piece, so that words can agree with it. A search
-    owes that piece as it owes a slot. Ours has those under 100; an imported one also has years."""
+    """A number under 100 stays in the sentence, so that words can agree with it, and so does any
+    that is one piece, such as a year. A search owes its pieces as it owes a slot."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         super().__init__()
@@ -26,16 +27,15 @@ class ShortNumbers(tf.Module):
         writable = vocabulary.writable()
         writable[[twin for twins in vocabulary.stand_ins for twin in twins]] = False
         pieces = (piece for piece in vocabulary.pieces if piece.startswith(WORD_START))
-        numbers = ["0", *(p[1:] for p in pieces if p[1:].isascii() and p[1:].isdigit())]
+        whole = (piece[1:] for piece in pieces if piece[1:].isascii() and piece[1:].isdigit())
+        numbers = sorted({*map(str, range(100)), *whole})
         ids, lengths = (part.numpy() for part in tokenizer.tokenize(tf.constant(numbers)))
-        self._shown = strings.lookup_table(
-            {
-                number: 1
-                for number, last in zip(numbers, ids[lengths.cumsum() - 1], strict=True)
-                if vocabulary.pieces[last] == WORD_START + number and writable[last]
-            },
-            0,
+        shown = (
+            number
+            for number, own in zip(numbers, np.split(ids, lengths.cumsum()[:-1]), strict=True)
+            if len(own) <= 2 and writable[own].all() and vocabulary.pieces[own[0]][1:].isdigit()
         )
+        self._shown = strings.lookup_table(dict.fromkeys(shown, 1), 0)
         self._can_fuse = any(vocabulary.matching(r"\d\D"))  # such as "5," or "10%"
 
     def are_shown(self, spans: tf.Tensor, before: tf.Tensor, starts_row: tf.Tensor) -> tf.Tensor:

@@ -125,6 +125,7 @@ def _part_starts(
     starts_word &= ~tf.gather(vocabulary.matching(f"[{CAPITAL}{JOINED}]"), previous)
     follows_clause = tf.gather(vocabulary.matching(r"[,;:.!?)–—、，；：]$"), previous)
     merit = tf.cast(starts_word, tf.float32) + tf.cast(follows_clause, tf.float32) * 0.7 - distance
+    merit -= tf.where(tf.gather(vocabulary.matching(f"^{DIGIT}"), ids), 2.0, 0.0)  # within a number
     index = tf.range(tf.size(ids))
     # Marks are fewer than tokens, so this numbers the windows of all sentences apart.
     window = tf.gather(tf.cumsum(lengths, exclusive=True), sentence) + tf.cast(mark, tf.int32)

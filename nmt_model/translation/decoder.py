@@ -10,14 +10,15 @@ from nmt_model.runtime.graphs import column, loop, places, take, when
 from nmt_model.search.greedy import forced_log_probabilities
 from nmt_model.search.interface import Found, Problem
 from nmt_model.text import strings
-from nmt_model.text.arrays import indices, ints, nothing, put
+from nmt_model.text.arrays import indices, nothing, put
 from nmt_model.text.documents import Parts
 from nmt_model.text.parts import DIGIT, Debts, Runs
 from nmt_model.text.words import letter_counts
 from nmt_model.tokenization.tokenizer import Tokenizer
 from nmt_model.tokenization.vocabulary import EOS, FIRST_SLOT, FIRST_TEXT, WORD_START, Vocabulary
 from nmt_model.translation.attention import decoder_inputs, links_from
-from nmt_model.translation.rules import with_numbers_as_slots, with_rules
+from nmt_model.translation.digits import Digits
+from nmt_model.translation.rules import with_rules
 from nmt_model.translation.runner import Runner
 from nmt_model.translation.shortlist import Columns
 
@@ -85,7 +86,7 @@ class ChunkDecoder:
         # A shortlist might hold a number without its twin.
         self._twins = None if runner.shortlist.has_table else _twins(tokenizer.vocabulary)
         self._has_letter = tokenizer.vocabulary.matching(r"\p{L}")
-        self._has_digit = tokenizer.vocabulary.matching(DIGIT)
+        self._digits = Digits(tokenizer.vocabulary)
 
     def _prefixed(self, sources: tf.Tensor) -> tf.Tensor:
         """Only the network sees the prefix: it counts for no cap, copy or alignment."""
@@ -136,14 +137,8 @@ class ChunkDecoder:
         if max_lengths is not None:
             asked, needed = tf.gather(max_lengths, chosen), tf.reduce_sum(tf.sign(debts.ids), 1)
             caps = tf.where(asked > 0, tf.minimum(caps, tf.maximum(asked, needed)), caps)
-        is_number = debts.ids >= FIRST_TEXT
         shown, owed = when(
-            hides_numbers,
-            lambda: (
-                with_numbers_as_slots(sources, tf.gather(self._has_digit, sources)),
-                with_numbers_as_slots(debts.ids, is_number),
-            ),
-            (sources, debts.ids),
+            hides_numbers, lambda: self._digits.hide(sources, debts.ids), (sources, debts.ids)
         )
         shown = tf.ensure_shape(shown, sources.shape)
         columns = self._runner.shortlist.for_sources(shown)
@@ -152,20 +147,17 @@ class ChunkDecoder:
         written = columns.as_ids(found.tokens)
 
         def with_numbers() -> tuple[tf.Tensor, ...]:
-            is_paid = tf.equal(written[:, :, :, None], owed[:, None, None, :])
-            is_paid &= is_number[:, None, None, :]
-            shifts = tf.where(is_paid, (debts.ids - owed)[:, None, None, :], 0)
-            ids = written + tf.reduce_sum(shifts, axis=3)
-            paid = tf.reduce_sum(ints(tf.reduce_any(is_paid, axis=3)), axis=2)
-            is_whole = tf.equal(paid, tf.reduce_sum(ints(is_number), axis=1, keepdims=True))
-            ranks = tf.where(is_whole, tf.range(tf.shape(paid)[1]), 0)  # the best stands in
+            ids = self._digits.reveal(written, debts.ids, owed)
+            is_whole = self._digits.are_all_in(owed, written)
+            ranks = tf.where(is_whole, tf.range(tf.shape(is_whole)[1]), 0)  # the best stands in
             kept = (
                 tf.gather(values, ranks, batch_dims=1) for values in (ids, written, found.scores)
             )
             return *kept, is_whole[:, 0]
 
+        has_numbers = tf.reduce_any(debts.ids >= FIRST_TEXT)
         unchanged = (written, written, found.scores, caps > 0)
-        targets, written, scores, is_whole = when(tf.reduce_any(is_number), with_numbers, unchanged)
+        targets, written, scores, is_whole = when(has_numbers, with_numbers, unchanged)
 
         text = self._tokenizer.detokenize(targets)
         is_wordless = ~tf.reduce_any(tf.gather(self._has_letter, sources), axis=1, keepdims=True)

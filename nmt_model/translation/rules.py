@@ -10,9 +10,8 @@ import tensorflow as tf
 
 from nmt_model.runtime.graphs import column, loop, take
 from nmt_model.search.interface import IMPOSSIBLE, Grid, Problem
-from nmt_model.text.arrays import ints
-from nmt_model.text.parts import DEBT_BITS, Debts, is_slot
-from nmt_model.tokenization.vocabulary import EOS, FIRST_SLOT, FIRST_TEXT, PAD
+from nmt_model.text.parts import DEBT_BITS, Debts
+from nmt_model.tokenization.vocabulary import EOS, FIRST_TEXT, PAD
 from nmt_model.translation.shortlist import SLOT_HANDICAP
 
 # In nats. It settles a close call between "tres" and "3".
@@ -58,12 +57,6 @@ def with_rules(problem: Problem, debts: Debts, twins: tf.Tensor | None = None) -
     terms = _Terms(debts, column(problem.caps), slots, [] if twins is None else [twins])
     cache = (problem.cache, _as_bits(debts.ids != PAD))
     return problem._replace(step=step, cache=cache, context=(problem.context, terms))
-
-
-def with_numbers_as_slots(ids: tf.Tensor, is_number: tf.Tensor) -> tf.Tensor:
-    """Rows of ids [B, S], whose numbers take the slots that are left."""
-    first_free = FIRST_SLOT + tf.reduce_sum(ints(is_slot(ids)), axis=1, keepdims=True)
-    return tf.where(is_number, first_free + tf.cumsum(ints(is_number), 1, exclusive=True), ids)
 
 
 def _as_bits(mask: tf.Tensor) -> tf.Tensor:

@@ -68,7 +68,7 @@ def test_a_span_is_one_slot_and_keeps_its_spaces(echo, span):
         ("Water<sup>1</sup> is<!-- a --> wet[^2].", ["Water is wet."]),
         ('<a href="/">Home</a><a href="/a">About us</a>', ["Home", "About us"]),
         ("%s's new %s is ready.", ["¤: new ¤ is ready."]),
-        ("We have 3 dogs (4) and 250 cats.", ["We have 3 dogs (¤) and ¤ cats."]),
+        ("We have 35 dogs (4) and 250 cats.", ["We have 35 dogs (¤) and ¤ cats."]),
         ("{n, plural, one {# file} other {# files of {who}}}", ["¤ file", "¤ files of ¤"]),
         (
             "{g, select,\n male {He has {n, plural, =0 {none} other {some}}}\n other {We do}\n}",

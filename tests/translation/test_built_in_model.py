@@ -57,6 +57,7 @@ def test_layout_and_case_follow_the_source(translate):
         ("1 Main Street, Apt 11", r"^\D*1\D+11$"),
         ("from the 1st to the 17th for 8 people", r"^\D+1\D+17\D+8 personas$"),
         ("Take the 5th exit, then drive 0.5 miles.", r"^\D+5\D+0,5 millas\.$"),
+        ("He was born on October 31, 1832.", r"31 de octubre de 1832"),
         ("I have 1 dog and 2 cats.", r"1 perro .* 2 gatos"),
         ("Dear John Baker,", r"^(estimado|querido) John Baker,$"),
         ("Hi Siobhan, Nguyen will call you tomorrow.", r"Siobhan.*Nguyen.*mañana"),
