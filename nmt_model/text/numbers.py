@@ -36,6 +36,8 @@ class ShortNumbers(tf.Module):
             if len(own) <= 2 and writable[own].all() and vocabulary.pieces[own[0]][1:].isdigit()
         )
         self._shown = strings.lookup_table(dict.fromkeys(shown, 1), 0)
+        # A model that spells every digit apart is older than the rule to copy numbers.
+        self._misreads_ordinals = not any(vocabulary.matching(r"\d\d"))
         self._can_fuse = any(vocabulary.matching(r"\d\D"))  # such as "5," or "10%"
 
     def are_shown(self, spans: tf.Tensor, before: tf.Tensor, starts_row: tf.Tensor) -> tf.Tensor:
@@ -43,6 +45,8 @@ class ShortNumbers(tf.Module):
         return (self._shown.lookup(spans) > 0) & (starts_word | (starts_row & (before == "")))
 
     def set_apart(self, sentences: tf.Tensor) -> tf.Tensor:
+        if self._misreads_ordinals:  # it would write 17th as XVII
+            sentences = tf.strings.regex_replace(sentences, r"(\d\d)(?:st|nd|rd|th)\b", r"\1")
         end = NUMBER_END if self._can_fuse else ""
         return tf.strings.regex_replace(sentences, r" ?(\d+)", rf" \1{end}")
 
