@@ -46,7 +46,7 @@ class ShortNumbers(tf.Module):
 
     def set_apart(self, sentences: tf.Tensor) -> tf.Tensor:
         if self._misreads_ordinals:  # it would write 17th as XVII
-            sentences = tf.strings.regex_replace(sentences, r"(\d\d)(?:st|nd|rd|th)\b", r"\1")
+            sentences = tf.strings.regex_replace(sentences, r"(\d)(?:st|nd|rd|th)\b", r"\1")
         end = NUMBER_END if self._can_fuse else ""
         return tf.strings.regex_replace(sentences, r" ?(\d+)", rf" \1{end}")
 

@@ -23,9 +23,9 @@ class Digits:
         self._kinds = tf.constant(
             [has * (_FIRST if piece.startswith(WORD_START) else _SECOND) for has, piece in kinds]
         )
-        self._space = (
-            vocabulary.pieces.index(WORD_START) if WORD_START in vocabulary.pieces else PAD
-        )
+        self._is_roman = vocabulary.matching("^[IVX]+$")
+        # Our own slots follow a bare space, and those of an imported model bring theirs.
+        self._space = PAD if vocabulary.stand_ins else vocabulary.pieces.index(WORD_START)
 
     def _pieces(self, ids: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Each id's kind, and the second piece of the number that starts there, if it has one."""
@@ -35,7 +35,8 @@ class Digits:
     def are_all_in(self, owed: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         """[B, N]: whether targets [B, N, T] have the numbers among debts [B, slots] as often.
 
-        The search has seen to it that they have no piece too often.
+        The search has seen to it that they have no piece too often. Where one number starts
+        with another, the answer is no.
         """
         (kinds, seconds), (their_kinds, their_seconds) = map(self._pieces, (owed, targets))
 
@@ -44,21 +45,30 @@ class Digits:
             is_same &= tf.equal(following[:, :, None, :], seconds[:, None, :, None])
             return tf.reduce_sum(ints(is_same), axis=3)  # [B, N, slots]
 
-        found = count(targets, tf.where(their_kinds == _FIRST, their_seconds, -1))
+        # A model that wants XVII, and may write only a 1, writes 1VII.
+        is_sound = (their_kinds == _FIRST) & (_next(ints(tf.gather(self._is_roman, targets))) == 0)
+        found = count(targets, tf.where(is_sound, their_seconds, -1))
         is_kept = tf.equal(found, count(owed[:, None], seconds[:, None]))
+        # Beside 17, a model cannot tell the piece of a 1 from the start of the 17.
+        is_prefix = tf.equal(owed[:, :, None], owed[:, None, :]) & (seconds != PAD)[:, None, :]
+        is_kept &= ~(tf.reduce_any(is_prefix, axis=2) & (seconds == PAD))[:, None]
         return tf.reduce_all(is_kept | (kinds != _FIRST)[:, None], axis=2)
 
     def hide(self, sources: tf.Tensor, owed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Sources [B, S] and their debts, whose numbers take the slots that are left."""
 
-        def with_slots(ids: tf.Tensor, filler: int) -> tf.Tensor:
+        def with_slots(ids: tf.Tensor) -> tf.Tensor:
             kinds, seconds = self._pieces(ids)
             is_last = (kinds > 0) & (seconds == PAD)
             first_free = FIRST_SLOT + tf.reduce_sum(ints(is_slot(ids)), axis=1, keepdims=True)
             slots = first_free + tf.cumsum(ints(is_last), axis=1, exclusive=True)
-            return tf.where(is_last, slots, tf.where(kinds > 0, filler, ids))
+            return tf.where(is_last, slots, tf.where(kinds > 0, PAD, ids))
 
-        return with_slots(sources, self._space), with_slots(owed, PAD)
+        spaces = tf.where(tf.gather(self._kinds, sources) == _FIRST, self._space, PAD)
+        spaced = tf.reshape(tf.stack([spaces, with_slots(sources)], 2), [tf.shape(sources)[0], -1])
+        is_token = ints(spaced != PAD)
+        order = tf.math.top_k(is_token, tf.reduce_max(tf.reduce_sum(is_token, axis=1))).indices
+        return tf.gather(spaced, order, batch_dims=1), with_slots(owed)
 
     def reveal(self, targets: tf.Tensor, owed: tf.Tensor, hidden: tf.Tensor) -> tf.Tensor:
         """Targets [B, N, T] with numbers for the slots that `hide` gave them, as [B, N, 2 T]."""
