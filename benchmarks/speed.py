@@ -105,8 +105,7 @@ def measure_cell(
     settings = engines.ctranslate2_settings(load)
     theirs = [name for name in workers if "ours" not in name]
     options: dict[str, list[Choice]] = {
-        "ours_float32": [(workers["ours_float32"], ())],
-        "ours_fastest": [(worker, ()) for name, worker in workers.items() if "ours" in name],
+        **{name: [(worker, ())] for name, worker in workers.items() if "ours" in name},
         **{name: [(workers[name], setting) for setting in settings] for name in theirs},
     }
     trial = [texts[:: len(texts) // 1000 + 1] for texts in calls[:: len(calls) // 25 + 1]]
@@ -117,15 +116,17 @@ def measure_cell(
         return max(choices, key=lambda choice: choice[0].time(choice[1], signature, trial).rate)
 
     chosen = {name: best(choices) for name, choices in options.items()}
-    if WITH_MAP in chosen and chosen["ours_fastest"] == chosen["ours_float32"]:
-        chosen["ctranslate2_int8"] = chosen[WITH_MAP]  # our fastest then has a shortlist too
     timings: dict[Choice, list[Timing]] = {choice: [] for choice in chosen.values()}
     for _ in range(runs):
         for (worker, setting), results in timings.items():
             results.append(worker.time(setting, signature, calls))
     cell: dict[str, Any] = {"signature": signature, "load": load}
-    for name, choice in chosen.items():
-        cell[name] = round(statistics.median(timing.rate for timing in timings[choice]), 1)
+    rates = {c: statistics.median(timing.rate for timing in done) for c, done in timings.items()}
+    fastest = max((n for n in chosen if "ours" in n), key=lambda name: rates[chosen[name]])
+    chosen["ours_fastest"] = chosen[fastest]
+    if WITH_MAP in chosen and fastest == "ours_float32":
+        chosen["ctranslate2_int8"] = chosen[WITH_MAP]  # our fastest then has a shortlist too
+    cell |= {name: round(rates[choice], 1) for name, choice in chosen.items()}
     cell["ctranslate2_settings"] = {name: chosen[name][1] for name in theirs}
     outputs = {name: timings[choice][0].translations for name, choice in chosen.items()}
     cell["mean_characters"] = {n: round(statistics.mean(map(len, t))) for n, t in outputs.items()}
@@ -135,9 +136,7 @@ def measure_cell(
             name: round(sacrebleu.corpus_bleu(texts, wanted).score, 2)
             for name, texts in outputs.items()
         }
-    cell["ours_fastest_export"] = next(
-        name for name, worker in workers.items() if worker is chosen["ours_fastest"][0]
-    )
+    cell["ours_fastest_export"] = fastest
     if load == "single" and len(calls) > 1:
         cell["latency_ms"] = {name: engines.latency_ms(timings[c]) for name, c in chosen.items()}
     return cell
