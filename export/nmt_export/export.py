@@ -1,6 +1,7 @@
 """Writing a bundle, and publishing it as the next version of a base folder."""
 
 import dataclasses
+import gc
 import hashlib
 import os
 from collections.abc import Collection
@@ -50,8 +51,9 @@ def export(
     with scratch_folder(base) as scratch:
         with as_os_errors():
             _write(model, scratch, options, signatures)
-        del model  # the checks load a copy of their own
         if signatures is None:
+            del model  # the checks load a copy of their own
+            gc.collect()  # layers and graphs hold each other
             verify(scratch, options)
         _flush(scratch)
         with FileLock(base / ".lock"):
