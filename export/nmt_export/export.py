@@ -14,6 +14,7 @@ import tensorflow as tf
 from filelock import FileLock
 
 from nmt_export import bundle_files
+from nmt_export.compaction import compact
 from nmt_export.server_settings import SAVED_MODEL_CONFIG
 from nmt_export.signatures import trace_signatures
 from nmt_export.verification import verify
@@ -82,6 +83,7 @@ def _write(
     with without_grappler():
         traced = trace_signatures(engine, manifest, signatures)
         tf.saved_model.save(engine, str(folder), traced, save_options)
+    compact(folder)
 
     (folder / bundle_files.MANIFEST).parent.mkdir()
     if signatures is None:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 
+from nmt_export.compaction import named_functions
 from nmt_export.server_settings import inter_op_threads
 from nmt_model.runtime.private import LOWERED
 from nmt_model.runtime.process import usable_cores
@@ -159,9 +160,8 @@ def _copy_without_lowering(traced: tf.types.experimental.ConcreteFunction) -> st
         for node in function.node_def:
             node.attr.pop(LOWERED, None)
             if "executor_type" not in node.attr or not node.attr["executor_type"].s:
-                for value in node.attr.values():
-                    for called in [value.func] if value.HasField("func") else value.list.func:
-                        called.name = copy(called.name)
+                for called in named_functions(node):
+                    called.name = copy(called.name)
         return function.signature.name
 
     name = copy(traced.function_def.signature.name)

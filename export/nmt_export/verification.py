@@ -8,11 +8,12 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.core.protobuf import meta_graph_pb2, saved_model_pb2
 
+from nmt_export.compaction import named_functions
 from nmt_export.session import BundleSession
 from nmt_export.signatures import INPUTS
 from nmt_export.warmup import sample_requests
 from nmt_model.errors import ModelError
-from nmt_model.runtime.private import MUST_COMPILE, ONEDNN_OPS
+from nmt_model.runtime.private import EXECUTOR, MUST_COMPILE, ONEDNN_OPS
 from nmt_model.translation.contract import OK, TRUNCATED
 from nmt_model.translation.options import EngineOptions
 
@@ -56,18 +57,14 @@ def graph_faults(
 
 def _waiting_ops(nodes: list[Any], functions: dict[str, Any]) -> list[str]:
     """The ops under a single-threaded call that would wait for another thread."""
-    pending = [
-        n.attr["f"].func.name
-        for n in nodes
-        if "executor_type" in n.attr and n.attr["executor_type"].s
-    ]
+    pending = [node.op for node in nodes if EXECUTOR in node.attr]
     found = set()
     while pending:
         for node in functions[pending.pop()].node_def:
-            called = [value.func.name for value in node.attr.values() if value.HasField("func")]
+            called = [function.name for function in named_functions(node)]
             if node.op.endswith("While"):
                 pending += called
-            elif called or node.op.endswith("Case"):
+            elif called or node.op in functions:
                 found.add(node.op)
     return sorted(found)
 

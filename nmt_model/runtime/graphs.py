@@ -11,6 +11,11 @@ from nmt_model.runtime.private import NOT_INLINED, without_grappler
 State = TypeVar("State")
 
 
+def kept_apart(function: Callable[..., State]) -> Callable[..., State]:
+    """Run `function` as a call that no optimiser merges into its caller."""
+    return tf.function(function, autograph=False, experimental_attributes=NOT_INLINED)
+
+
 def on_one_thread(function: Callable[..., State]) -> Callable[..., State]:
     """Run `function` as one call whose ops follow each other on one thread.
 
@@ -24,7 +29,7 @@ def on_one_thread(function: Callable[..., State]) -> Callable[..., State]:
             return function(*arguments)
 
     on_cpu.__name__ = function.__name__.strip("_<>")
-    traced = tf.function(on_cpu, autograph=False, experimental_attributes=NOT_INLINED)
+    traced = kept_apart(on_cpu)
 
     @functools.wraps(function)
     def call(*arguments: Any) -> State:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
@@ -9,12 +10,19 @@ from tensorflow.core.protobuf import config_pb2
 from tensorflow.python.eager import context
 from tensorflow.python.framework import op_def_library
 from tensorflow.python.framework.c_api_util import ScopedTFBuffer
+from tensorflow.python.saved_model import fingerprinting_utils
 from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
 # Keeps a function a call of its own, so that it can have its own executor.
 NOT_INLINED = {"_noinline": True}
 # Asks for a loop or branch to be turned into switches and merges, whose parts run side by side.
 LOWERED = "_lower_using_switch_merge"
+# Gives a plain call its executor. `function_executor_type` reaches only the other kind of call.
+EXECUTOR = "_executor"
+# The shapes that a Python program sees when it loads a graph.
+OUTPUT_SHAPES = "_output_shapes"
+# Chooses among an op's kernels.
+KERNEL_LABEL = "_kernel"
 # The attribute by which a graph asks for XLA, which the stock server refuses.
 MUST_COMPILE = "_XlaMustCompile"
 
@@ -32,6 +40,11 @@ def without_grappler() -> Iterator[None]:
         yield
     finally:
         current.function_call_options = before
+
+
+def write_fingerprint(bundle: Path) -> None:
+    """For a graph that has changed since it was saved. Only reading one is public."""
+    fingerprinting_utils.write_fingerprint(str(bundle))
 
 
 def uses_onednn() -> bool:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.runtime.graphs import count, loop, on_one_thread, take
+from nmt_model.runtime.graphs import count, kept_apart, loop, on_one_thread, take
 
 _CHUNK_TOKENS = 1536  # above the longest part that any model takes
 # Fewer hypotheses wait on reading the weights; more pool too many columns for the cache.
@@ -75,7 +75,7 @@ def map_chunks(
         return tf.nest.pack_sequence_as(empty, results)
 
     def any_number() -> Any:
-        return tf.cond(size > 0, many, lambda: empty)
+        return tf.cond(size > 0, kept_apart(many), lambda: empty)
 
     if not single:
         return any_number()

@@ -1,0 +1,117 @@
+"""Making a saved graph quick to load, and to run for the first time.
+
+TensorFlow treats every traced call as a graph that may span devices: at its first run it copies
+the functions below it, puts them through a dozen passes, and makes kernels that no other call can
+use. A plain call does none of that, so equal functions can share their kernels.
+"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tensorflow.core.framework.attr_value_pb2 import NameAttrList
+from tensorflow.core.framework.function_pb2 import FunctionDef
+from tensorflow.core.framework.node_def_pb2 import NodeDef
+from tensorflow.core.protobuf import meta_graph_pb2, saved_model_pb2
+
+from nmt_export.pruning import prune
+from nmt_model.runtime.private import EXECUTOR, LOWERED, OUTPUT_SHAPES, write_fingerprint
+
+_CPU = "/device:CPU:0"
+
+
+def compact(bundle: Path) -> None:
+    path = bundle / "saved_model.pb"
+    saved = saved_model_pb2.SavedModel.FromString(path.read_bytes())
+    _Library(saved.meta_graphs[0]).compact()
+    path.write_bytes(saved.SerializeToString(deterministic=True))
+    write_fingerprint(bundle)
+
+
+def named_functions(node: NodeDef) -> Iterator[NameAttrList]:
+    """Those in its attributes, such as a loop's body."""
+    for value in node.attr.values():
+        yield from [value.func] if value.HasField("func") else value.list.func
+
+
+def _runs_side_by_side(node: NodeDef) -> bool:
+    is_lowered_loop = node.op.endswith("While") and LOWERED in node.attr
+    return is_lowered_loop and node.attr["parallel_iterations"].i > 1
+
+
+class _Library:
+    def __init__(self, meta_graph: meta_graph_pb2.MetaGraphDef) -> None:
+        self._meta_graph, self._functions = meta_graph, meta_graph.graph_def.library.function
+        self._by_name = {function.signature.name: function for function in self._functions}
+        self._visited: set[str] = set()
+        self._shared_names: dict[str, str] = {}
+        self._name_of_content: dict[bytes, str] = {}
+
+    def compact(self) -> None:
+        outputs = {
+            tensor.name.partition(":")[0]
+            for name, signature in self._meta_graph.signature_def.items()
+            if not name.startswith("__")
+            for tensor in signature.outputs.values()
+        }
+        self._make_plain(node for node in self._meta_graph.graph_def.node if node.name in outputs)
+        for index, function in reversed(list(enumerate(self._functions))):
+            name = function.signature.name
+            if self._shared_names.get(name, name) != name:
+                del self._functions[index]
+
+    def _make_plain(self, nodes: Iterable[NodeDef]) -> dict[str, str]:
+        """Returns the new names of the calls' outputs."""
+        renamed = {}
+        for node in nodes:
+            node.device = _CPU
+            if not _runs_side_by_side(node):
+                node.attr.pop(LOWERED, None)
+            executor = node.attr["executor_type"].s if "executor_type" in node.attr else b""
+            for called in named_functions(node):
+                if executor:
+                    called.name = self._shared(called.name)
+                else:
+                    self._visit(called.name)
+            if node.op.endswith("PartitionedCall"):
+                function = self._by_name[node.attr["f"].func.name]
+                # Only a call of the other kind lowers a loop, so that its turns can overlap.
+                if not any(map(_runs_side_by_side, function.node_def)):
+                    renamed |= _as_plain_call(node, function, executor)
+        return renamed
+
+    def _visit(self, name: str) -> None:
+        if name not in self._visited:
+            self._visited.add(name)
+            function = self._by_name[name]
+            renamed = self._make_plain(function.node_def)
+            for node in function.node_def:
+                node.input[:] = [renamed.get(source, source) for source in node.input]
+            function.ret.update({key: renamed.get(old, old) for key, old in function.ret.items()})
+
+    def _shared(self, name: str, is_loop_body: bool = False) -> str:
+        """Prunes a function that runs on one thread, and names the first that is equal to it."""
+        if name not in self._shared_names:
+            function = self._by_name[name]
+            for node in function.node_def:
+                if node.op.endswith("While"):
+                    for role in ("cond", "body"):
+                        called = node.attr[role].func
+                        called.name = self._shared(called.name, role == "body")
+            prune(function, is_loop_body)
+            function.signature.name = ""
+            content = function.SerializeToString(deterministic=True)
+            function.signature.name = name
+            self._shared_names[name] = self._name_of_content.setdefault(content, name)
+        return self._shared_names[name]
+
+
+def _as_plain_call(node: NodeDef, function: FunctionDef, executor: bytes) -> dict[str, str]:
+    node.op = function.signature.name
+    for key in set(node.attr) - {OUTPUT_SHAPES}:
+        del node.attr[key]
+    if executor:
+        node.attr[EXECUTOR].s = executor
+    return {
+        f"{node.name}:output:{index}": f"{node.name}:{output.name}:0"
+        for index, output in enumerate(function.signature.output_arg)
+    }
