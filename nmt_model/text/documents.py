@@ -40,12 +40,12 @@ class Sentences(NamedTuple):
 
 
 class Parts(NamedTuple):
-    """P parts, and then E variants of some of them. Each of these runs gets translated."""
+    """P parts, and then E variants of some of them, make P + E runs."""
 
     runs: Runs
-    debts: Debts
-    row: tf.Tensor  # [P + E] int32
-    needs_links: tf.Tensor  # [P + E] bool
+    debts: Debts  # of each run
+    row: tf.Tensor  # [P] int32
+    needs_links: tf.Tensor  # [P] bool
     sentence: tf.Tensor  # [P] int32
     first_slot: tf.Tensor  # [slots] int32: for each slot, the index of the first one in its part
     origin: tf.Tensor  # for each token of a run, the token of a part; empty if they are the same
@@ -128,7 +128,7 @@ class DocumentReader(tf.Module):
             each,
             none,
             none,
-            Variants.none(),
+            Variants.none(each),
         )
         parts = when(~is_plain, lambda: self._parts(frame, ids, lengths, whole.needs_links), whole)
         return Document(frame, parts, is_plain)
@@ -171,7 +171,7 @@ class DocumentReader(tf.Module):
             lambda: add_variants(
                 self._vocabulary, self._max_length, runs, tf.gather(slots, shown), text, spelled
             ),
-            (runs, indices(ids), Variants.none()),
+            (runs, indices(ids), Variants.none(indices(sentence))),
         )
         owed = is_owed(self._vocabulary, runs.ids)
         debts = when(
@@ -180,7 +180,6 @@ class DocumentReader(tf.Module):
             Debts.none(tf.size(runs.lengths)),
         )
         row = ints(tf.gather(sentences.rows(), sentence))
-        row = tf.concat([row, tf.gather(row, variants.part)], 0)
         row_needs_links |= any_in(marks.kind != BREAK, marks.row, tf.size(row_needs_links))
         needs_links = tf.gather(row_needs_links, row)
         return Parts(runs, debts, row, needs_links, sentence, first_slot, origin, variants)

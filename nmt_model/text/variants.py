@@ -1,16 +1,24 @@
 """A second version of a part, in which the model sees its names and glossary terms.
 
-Words can agree only with a term that the model reads, but it might then alter the term. So both
-versions are translated, and the second is taken if it holds every such span unchanged.
+Words can agree only with a term that the model reads, but it might then alter the term. So this
+version is translated first, and is taken if the result holds every such span unchanged.
 """
 
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.runtime.graphs import loop, owners, places
+from nmt_model.runtime.graphs import loop, owners, places, take
 from nmt_model.text import strings
-from nmt_model.text.arrays import any_in, following, indices, nothing, put, running_totals
+from nmt_model.text.arrays import (
+    any_in,
+    count_below,
+    following,
+    indices,
+    nothing,
+    put,
+    running_totals,
+)
 from nmt_model.text.parts import Runs
 from nmt_model.tokenization.vocabulary import FIRST_SLOT, SLOT_PIECES, WORD_START, Vocabulary
 
@@ -19,15 +27,16 @@ _EDGE = r"[^\w\x{C0}-\x{24F}\x{370}-\x{52F}]"
 
 
 class Variants(NamedTuple):
-    part: tf.Tensor  # [E] int32, the part that each is a version of
+    run: tf.Tensor  # [P] int32: each part's variant or, if it has none, the part itself
     # The spans that they show, in order.
-    variant: tf.Tensor  # [K] int32
+    part: tf.Tensor  # [K] int32
     text: tf.Tensor  # [K] string
     slot: tf.Tensor  # [K] int32, the number of its slot
 
     @classmethod
-    def none(cls) -> "Variants":
-        return cls(*nothing(tf.int32, tf.int32, tf.string, tf.int32))
+    def none(cls, parts: tf.Tensor) -> "Variants":
+        """For parts with these indices."""
+        return cls(parts, *nothing(tf.int32, tf.string, tf.int32))
 
 
 def add_variants(
@@ -60,23 +69,31 @@ def add_variants(
     )
     kept = places(tf.gather(counts, where) > 0)
     where = tf.gather(where, kept)
-    variant = tf.searchsorted(chosen, tf.gather(part, where))
-    variants = Variants(chosen, variant, tf.gather(text, kept), tf.gather(ids, where) - FIRST_SLOT)
+    run = put(tf.range(size), chosen, size + indices(chosen))
+    slots = tf.gather(ids, where) - FIRST_SLOT
+    variants = Variants(run, tf.gather(part, where), tf.gather(text, kept), slots)
     return runs, tf.concat([indices(ids), origin], 0), variants
 
 
-def with_slots(variants: Variants, translations: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The variants' translations [E, N] with a slot for each span, and which had them all."""
-    literal = tf.strings.regex_replace(variants.text, "[[:punct:]]", r"\\\0")
+def with_slots(
+    variants: Variants, parts: tf.Tensor, is_variant: tf.Tensor, translations: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Translations [B, N] of `parts` with a slot for each shown span, and which had them all."""
+    first = count_below(variants.part, parts)
+    counts = tf.where(is_variant, count_below(variants.part, parts + 1) - first, 0)
+    rows = owners(counts)
+    spans = tf.gather(first, rows) + running_totals(tf.ones_like(rows), counts, rows)
+    shown, slots = take((variants.text, variants.slot), spans)
+    literal = tf.strings.regex_replace(shown, "[[:punct:]]", r"\\\0")
     # Longer spans go first, since one may hold another.
     order = tf.math.top_k(strings.length(literal), tf.size(literal)).indices
     patterns = tf.strings.join([f"(^|{_EDGE})(?i:", literal, f")({_EDGE}|$)"])
-    rewrites = tf.strings.join([r"\1", tf.gather(SLOT_PIECES, variants.slot), r"\2"])
+    rewrites = tf.strings.join([r"\1", tf.gather(SLOT_PIECES, slots), r"\2"])
 
     def replace_one(state: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
         turn, text, is_whole = state
         span = tf.gather(order, turn)
-        row = tf.reshape(tf.gather(variants.variant, span), [1])
+        row = tf.reshape(tf.gather(rows, span), [1])
         old = tf.gather(text, row)
         new = tf.raw_ops.RegexReplace(
             input=old,

@@ -10,9 +10,11 @@ from nmt_model.runtime.graphs import column, loop, places, take, when
 from nmt_model.search.greedy import forced_log_probabilities
 from nmt_model.search.interface import Found, Problem
 from nmt_model.text import strings
-from nmt_model.text.arrays import indices, nothing, put
+from nmt_model.text.arrays import indices, put
+from nmt_model.text.assembly import Translations
 from nmt_model.text.documents import Parts
 from nmt_model.text.parts import DIGIT, Debts, Runs
+from nmt_model.text.variants import Variants, with_slots
 from nmt_model.text.words import letter_counts
 from nmt_model.tokenization.tokenizer import Tokenizer
 from nmt_model.tokenization.vocabulary import EOS, FIRST_SLOT, FIRST_TEXT, WORD_START, Vocabulary
@@ -35,11 +37,16 @@ class Candidates(NamedTuple):
     links: tf.Tensor  # [P, N] string, packed; see `text.alignment`
     scores: tf.Tensor  # [P, N] float32
     is_truncated: tf.Tensor  # [P, N] bool
+    run: tf.Tensor  # [P, N] int32, the part itself or its variant
 
     @classmethod
-    def none(cls, count: int) -> "Candidates":
-        kinds = (tf.string, tf.string, tf.float32, tf.bool)
-        return cls(*(tf.zeros([0, count], kind) for kind in kinds))
+    def none(cls, count: int, parts: tf.Tensor | int = 0) -> "Candidates":
+        kinds = (tf.string, tf.string, tf.float32, tf.bool, tf.int32)
+        return cls(*(tf.zeros([parts, count], kind) for kind in kinds))
+
+    def translations(self) -> Translations:
+        """Of candidates that are flat, one for each part."""
+        return Translations(self.text, self.links, self.run)
 
 
 class Sources(NamedTuple):
@@ -47,18 +54,25 @@ class Sources(NamedTuple):
 
     runs: Runs
     debts: Debts
+    variants: Variants
     needs_links: tf.Tensor
 
     @classmethod
     def of(cls, parts: Parts) -> "Sources":
-        return cls(parts.runs, parts.debts, parts.needs_links)
+        return cls(parts.runs, parts.debts, parts.variants, parts.needs_links)
+
+    def lengths(self) -> tf.Tensor:
+        """Of what is translated first for each part, with `<eos>`."""
+        return tf.gather(self.runs.lengths, self.variants.run) + 1
 
 
-class _Attempts(NamedTuple):
-    pending: tf.Tensor  # the rows of the chunk that are to be translated next
-    done: tf.Tensor  # how many rows have been translated, once or twice
-    order: tf.Tensor  # [B] int32, the latest of those for each row
-    found: Candidates  # of all those, flat
+class _Attempt(NamedTuple):
+    """How some of a chunk's parts are shown to the model. What it gets wrong is hidden next."""
+
+    place: tf.Tensor  # [B] int32, in the chunk
+    part: tf.Tensor  # [B] int32
+    run: tf.Tensor  # [B] int32
+    hides_numbers: tf.Tensor  # [B] bool
 
 
 def length_cap(source_tokens: Any) -> Any:
@@ -77,6 +91,15 @@ def _twins(vocabulary: Vocabulary) -> np.ndarray | None:
     for slot, stand_ins in enumerate(vocabulary.stand_ins, FIRST_SLOT):
         twins[slot] = stand_ins[-1] if stand_ins and stand_ins[-1] in numbers else slot
     return twins
+
+
+def _without_shown_spans(
+    found: Candidates, variants: Variants, parts: tf.Tensor, is_variant: tf.Tensor
+) -> tuple[Candidates, tf.Tensor]:
+    """Also whether each best one held all its names and terms. It stands in where others do not."""
+    text, is_whole = with_slots(variants, parts, is_variant, found.text)
+    kept = (tf.where(is_whole, values, values[:, :1]) for values in found._replace(text=text))
+    return Candidates(*kept), is_whole[:, 0]
 
 
 class ChunkDecoder:
@@ -100,45 +123,52 @@ class ChunkDecoder:
         parts: Sources,
         chosen: tf.Tensor,
         search: Search,
+        count: int = 1,
         max_lengths: tf.Tensor | None = None,
     ) -> Candidates:
-        """`max_lengths` has one for each of all parts, of which 0 leaves a part its own cap."""
+        """The search gives `count` results. `max_lengths` has one for each of all parts, of which
+        0 leaves a part its own cap."""
+        is_single = chosen.shape == [1]
 
-        def attempt(state: _Attempts) -> _Attempts:
-            now = chosen if chosen.shape == [1] else tf.gather(chosen, state.pending)
-            found, is_whole = self._attempt(parts, now, search, max_lengths, state.done > 0)
-            order = put(state.order, state.pending, state.done + indices(now))
-            both = (
-                tf.concat([old, tf.reshape(new, [-1])], 0)
-                for old, new in zip(state.found, found, strict=True)
+        def advance(state: tuple[_Attempt, Candidates]) -> tuple[_Attempt, Candidates]:
+            now, so_far = state
+            if is_single:
+                now = _Attempt(*(tf.ensure_shape(values, [1]) for values in now))
+            found, has_numbers = self._attempt(parts, now, search, max_lengths)
+            has_numbers |= now.hides_numbers
+            is_variant = tf.not_equal(now.run, now.part)
+            found, has_spans = when(
+                tf.reduce_any(is_variant),
+                lambda: _without_shown_spans(found, parts.variants, now.part, is_variant),
+                (found, now.place >= 0),
             )
-            pending = places(~is_whole & (state.done == 0))
-            return _Attempts(pending, state.done + tf.size(now), order, Candidates(*both))
+            if not is_single:
+                found = Candidates(*map(put, so_far, [now.place] * len(found), found))
+            following = now._replace(
+                run=tf.where(has_numbers, now.part, now.run),
+                hides_numbers=now.hides_numbers | ~has_numbers,
+            )
+            return take(following, places(~(has_numbers & has_spans))), found
 
-        each = indices(chosen)
-        none = Candidates(*nothing(tf.string, tf.string, tf.float32, tf.bool))
-        state = _Attempts(each, tf.constant(0), each, none)
-        state = loop(lambda state: tf.size(state.pending) > 0, attempt, state)
-        found = Candidates(*(tf.reshape(values, [state.done, -1]) for values in state.found))
-        return take(found, state.order)
+        first = _Attempt(indices(chosen), chosen, tf.gather(parts.variants.run, chosen), chosen < 0)
+        state = (first, Candidates.none(count, tf.size(chosen)))
+        return loop(lambda state: tf.size(state[0].place) > 0, advance, state)[1]
 
     def _attempt(
-        self,
-        parts: Sources,
-        chosen: tf.Tensor,
-        search: Search,
-        max_lengths: tf.Tensor | None,
-        hides_numbers: tf.Tensor,
+        self, parts: Sources, attempt: _Attempt, search: Search, max_lengths: tf.Tensor | None
     ) -> tuple[Candidates, tf.Tensor]:
         """Also whether each part's best translation has all its numbers."""
-        sources, debts = parts.runs.padded(chosen), take(parts.debts, chosen)
+        _, chosen, runs, hides_numbers = attempt
+        sources, debts = parts.runs.padded(runs), take(parts.debts, runs)
         caps = length_cap(tf.reduce_sum(tf.sign(sources), axis=1))
         caps = tf.minimum(caps, self._runner.config.max_output_length)
         if max_lengths is not None:
             asked, needed = tf.gather(max_lengths, chosen), tf.reduce_sum(tf.sign(debts.ids), 1)
             caps = tf.where(asked > 0, tf.minimum(caps, tf.maximum(asked, needed)), caps)
         shown, owed = when(
-            hides_numbers, lambda: self._digits.hide(sources, debts.ids), (sources, debts.ids)
+            tf.reduce_any(hides_numbers),
+            lambda: self._digits.hide(sources, debts.ids, hides_numbers),
+            (sources, debts.ids),
         )
         shown = tf.ensure_shape(shown, sources.shape)
         columns = self._runner.shortlist.for_sources(shown)
@@ -174,7 +204,8 @@ class ChunkDecoder:
             tf.fill(tf.shape(text), ""),
         )
         has_ended = tf.reduce_any(targets == EOS, axis=2)
-        return Candidates(text, links, scores, ~has_ended & ~is_wordless), is_whole
+        runs = tf.broadcast_to(column(runs), tf.shape(text))
+        return Candidates(text, links, scores, ~(has_ended | is_wordless), runs), is_whole
 
     def _ruled(self, problem: Problem, debts: Debts, columns: Columns) -> Problem:
         twins = None if self._twins is None else tf.gather(self._twins, debts.ids)

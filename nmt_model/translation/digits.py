@@ -5,6 +5,7 @@ A number is a piece that starts a word, and in some vocabularies a second piece 
 
 import tensorflow as tf
 
+from nmt_model.runtime.graphs import column
 from nmt_model.text.arrays import ints
 from nmt_model.text.parts import DIGIT, is_slot
 from nmt_model.tokenization.vocabulary import FIRST_SLOT, PAD, WORD_START, Vocabulary
@@ -54,17 +55,22 @@ class Digits:
         is_kept &= ~(tf.reduce_any(is_prefix, axis=2) & (seconds == PAD))[:, None]
         return tf.reduce_all(is_kept | (kinds != _FIRST)[:, None], axis=2)
 
-    def hide(self, sources: tf.Tensor, owed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Sources [B, S] and their debts, whose numbers take the slots that are left."""
+    def hide(
+        self, sources: tf.Tensor, owed: tf.Tensor, rows: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Sources [B, S] and their debts, with the spare slots for the numbers of some rows [B]."""
+
+        def in_rows(ids: tf.Tensor) -> tf.Tensor:
+            return tf.where(column(rows), ids, PAD)
 
         def with_slots(ids: tf.Tensor) -> tf.Tensor:
-            kinds, seconds = self._pieces(ids)
+            kinds, seconds = self._pieces(in_rows(ids))
             is_last = (kinds > 0) & (seconds == PAD)
             first_free = FIRST_SLOT + tf.reduce_sum(ints(is_slot(ids)), axis=1, keepdims=True)
             slots = first_free + tf.cumsum(ints(is_last), axis=1, exclusive=True)
             return tf.where(is_last, slots, tf.where(kinds > 0, PAD, ids))
 
-        spaces = tf.where(tf.gather(self._kinds, sources) == _FIRST, self._space, PAD)
+        spaces = tf.where(tf.gather(self._kinds, in_rows(sources)) == _FIRST, self._space, PAD)
         spaced = tf.reshape(tf.stack([spaces, with_slots(sources)], 2), [tf.shape(sources)[0], -1])
         is_token = ints(spaced != PAD)
         order = tf.math.top_k(is_token, tf.reduce_max(tf.reduce_sum(is_token, axis=1))).indices

@@ -10,13 +10,13 @@ from nmt_model.runtime.graphs import on_one_thread, take
 from nmt_model.search.beam import beam_search
 from nmt_model.search.greedy import greedy_search
 from nmt_model.search.interface import Found, Problem
-from nmt_model.text.assembly import DocumentWriter, Translations
+from nmt_model.text.assembly import DocumentWriter
 from nmt_model.text.documents import Document, DocumentReader
 from nmt_model.translation import contract, requests
 from nmt_model.translation.decoder import Candidates, ChunkDecoder, Sources
 from nmt_model.translation.options import EngineOptions
 from nmt_model.translation.pairs import Pairs, line_up
-from nmt_model.translation.rows import Outputs, judge, rank_rows, settle, with_alternatives
+from nmt_model.translation.rows import Outputs, judge, rank_rows, with_alternatives
 from nmt_model.translation.runner import Runner
 
 # Hypotheses this many nats behind another are given up, unless the engine is exact.
@@ -74,10 +74,9 @@ class Engine(tf.Module):
         def write(
             document: Document, rows: tf.Tensor, status: tf.Tensor, candidates: Candidates
         ) -> Outputs:
-            candidates, runs = settle(document.parts, candidates)
             best = Candidates(*(tf.reshape(values, [-1]) for values in candidates))
             outputs = judge(document.parts, best, status)
-            parts = Translations(best.text, best.links, runs)
+            parts = best.translations()
             if not with_links:
                 return {"translation": self._writer.put_together(document, parts, rows), **outputs}
             text, links = self._writer.with_alignment(document, parts, rows)
@@ -87,7 +86,7 @@ class Engine(tf.Module):
         sources = Sources.of(document.parts)
         candidates = self._runner.map_chunks(
             lambda chosen: self._decoder.translate(sources, chosen, lambda p, _: search(p)),
-            sources.runs.lengths + 1,
+            sources.lengths(),
             Candidates.none(1),
             spread=spread,
             single=not with_links,
@@ -122,18 +121,17 @@ class Engine(tf.Module):
                 winner = beam_search(problem, widths, alphas, margin=self._margin)
             return with_alternatives(winner, others)
 
-        max_lengths = tf.gather(options[2], document.parts.row)
+        count, max_lengths = contract.NBEST_SIZE + 1, tf.gather(options[2], document.parts.row)
 
         def translate(chosen: tf.Tensor) -> Candidates:
-            return self._decoder.translate(sources, chosen, search, max_lengths)
+            return self._decoder.translate(sources, chosen, search, count, max_lengths)
 
         def write(candidates: Candidates) -> Outputs:
             return rank_rows(self._writer, document, candidates, status, options[0])
 
-        empty = Candidates.none(contract.NBEST_SIZE + 1)
-        lengths = sources.runs.lengths + 1
+        empty = Candidates.none(count)
         return on_one_thread(write)(
-            self._runner.map_chunks(translate, lengths, empty, spread=2 * _BEAM_SPREAD)
+            self._runner.map_chunks(translate, sources.lengths(), empty, spread=2 * _BEAM_SPREAD)
         )
 
     def score(self, text: tf.Tensor, translation: tf.Tensor) -> Outputs:

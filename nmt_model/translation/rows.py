@@ -2,34 +2,15 @@
 
 import tensorflow as tf
 
-from nmt_model.runtime.graphs import column, take, when
+from nmt_model.runtime.graphs import column
 from nmt_model.search.interface import IMPOSSIBLE, LEAST_POSSIBLE, Found
-from nmt_model.text.arrays import indices, put
-from nmt_model.text.assembly import DocumentWriter, Translations
+from nmt_model.text.assembly import DocumentWriter
 from nmt_model.text.documents import Document, Parts
-from nmt_model.text.variants import with_slots
 from nmt_model.tokenization.vocabulary import EOS
 from nmt_model.translation import contract
 from nmt_model.translation.decoder import Candidates
 
 Outputs = dict[str, tf.Tensor]
-
-
-def settle(parts: Parts, candidates: Candidates) -> tuple[Candidates, tf.Tensor]:
-    """Each part's candidates, and the run that they come from: its variant, if the best
-    translation of that holds all its names and terms. The best stands in for others that do not."""
-    variants, own = parts.variants, indices(parts.sentence)
-
-    def choose() -> tuple[Candidates, tf.Tensor]:
-        runs = tf.size(own) + indices(variants.part)
-        found = take(candidates, runs)
-        text, is_whole = with_slots(variants, found.text)
-        found = Candidates(*(tf.where(is_whole, v, v[:, :1]) for v in found._replace(text=text)))
-        chosen = put(own, variants.part, tf.where(is_whole[:, 0], runs, variants.part))
-        both = (put(old, runs, new) for old, new in zip(candidates, found, strict=True))
-        return take(Candidates(*both), chosen), chosen
-
-    return when(tf.size(variants.part) > 0, choose, (candidates, own))
 
 
 def judge(parts: Parts, chosen: Candidates, status: tf.Tensor) -> Outputs:
@@ -38,9 +19,8 @@ def judge(parts: Parts, chosen: Candidates, status: tf.Tensor) -> Outputs:
         [chosen.scores, tf.cast(chosen.is_truncated, tf.float32), tf.ones(tf.shape(chosen.scores))],
         1,
     )
-    row = parts.row[: tf.size(chosen.scores)]
     totals, truncations, count = tf.unstack(
-        tf.math.unsorted_segment_sum(tallies, row, tf.size(status)), num=3, axis=1
+        tf.math.unsorted_segment_sum(tallies, parts.row, tf.size(status)), num=3, axis=1
     )
     return {
         "score": totals / tf.maximum(count, 1),
@@ -71,10 +51,9 @@ def rank_rows(
     widths: tf.Tensor,
 ) -> Outputs:
     """A row's i-th translation joins each part's i-th. Equal texts count once."""
-    candidates, runs = settle(document.parts, candidates)
 
     def assemble(chosen: Candidates) -> Outputs:
-        text = writer.put_together(document, Translations(chosen.text, chosen.links, runs), status)
+        text = writer.put_together(document, chosen.translations(), status)
         return {"text": text, **judge(document.parts, chosen, status)}
 
     kinds = {"text": tf.string, "score": tf.float32, "status": tf.string}
