@@ -1,5 +1,6 @@
 """Running a large request as chunks of similar lengths, several at a time."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ _CHUNK_TOKENS = 1536  # above the longest part that any model takes
 # Fewer hypotheses wait on reading the weights; more pool too many columns for the cache.
 _CHUNK_HYPOTHESES = 80
 # A step costs as much as this many hypotheses in it do, so the longer half gets fewer tokens.
-_STEP_HYPOTHESES = 9
+_STEP_HYPOTHESES = 4
 # A second chunk reads all the weights again, which a few tokens do not repay.
 _FEWEST_TOKENS_TO_HALVE = 64
 # How many really run together is up to the session's inter-op threads.
@@ -43,7 +44,7 @@ def map_chunks(
         descending, order = tf.math.top_k(lengths, size)
         # Even a small request is halved, so that it gets two cores.
         total, first = tf.reduce_sum(descending), tf.cumsum(descending)
-        more_steps = (descending[0] - descending) * (_STEP_HYPOTHESES // spread)
+        more_steps = (descending[0] - descending) * math.ceil(_STEP_HYPOTHESES / spread)
         middle = tf.maximum(count(first + more_steps <= total - first + descending), 1)
         middle = tf.where(total < _FEWEST_TOKENS_TO_HALVE, size, middle)
 
