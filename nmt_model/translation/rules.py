@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.runtime.graphs import column, loop, take
+from nmt_model.runtime.graphs import column, take, when
 from nmt_model.search.interface import IMPOSSIBLE, Grid, Problem
 from nmt_model.text.parts import DEBT_BITS, Debts
 from nmt_model.tokenization.vocabulary import EOS, FIRST_TEXT, PAD
@@ -42,15 +42,14 @@ def with_rules(problem: Problem, debts: Debts, twins: tf.Tensor | None = None) -
         (inner_cache, owed), (inner_context, terms) = cache, context
         logits, inner_cache = problem.step(tokens, position, inner_cache, inner_context, grid)
 
-        def restrict(state: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
+        def restrict() -> tuple[tf.Tensor, tf.Tensor]:
             own = terms if grid is None else take(terms, grid.sentences)
             is_paid = _is_due(owed, own.debts) & tf.equal(own.debts.ids, column(tokens))
             still_owed = owed - _as_bits(is_paid)
-            return tf.constant(False), _ruled(state[1], position, own, still_owed), still_owed
+            return _ruled(logits, position, own, still_owed), still_owed
 
-        # As `when`, but only the loop holds the logits, so that they can change in place.
         is_ruled = tf.reduce_max(owed) >= tf.minimum(position, 1)
-        _, logits, owed = loop(lambda state: state[0], restrict, (is_ruled, logits, owed))
+        logits, owed = when(is_ruled, restrict, (logits, owed))
         return logits, (inner_cache, owed)
 
     slots = _as_bits(debts.ids < FIRST_TEXT)
@@ -68,7 +67,7 @@ def _is_due(owed: tf.Tensor, debts: Debts) -> tf.Tensor:
 
 
 def _ruled(logits: tf.Tensor, position: tf.Tensor, terms: _Terms, owed: tf.Tensor) -> tf.Tensor:
-    """Touches only a few logits of each row [R, C]."""
+    """Changes a few logits of each row [R, C] where they lie: a scatter would copy them all."""
     shape = tf.shape(logits)
     flat, rows = tf.reshape(logits, [-1]), column(tf.range(0, tf.size(logits), shape[1]))
     cells, end_cells = rows + terms.debts.ids, rows + EOS
@@ -84,5 +83,5 @@ def _ruled(logits: tf.Tensor, position: tf.Tensor, terms: _Terms, owed: tf.Tenso
     gains = tf.where(_is_due(owed, terms.debts), wanted - own, 0.0)
     may_end = (tf.bitwise.bitwise_and(owed, terms.slots) == 0) & (position > 0)
     gains = tf.concat([gains, tf.where(may_end, 0.0, IMPOSSIBLE)], axis=1)
-    cells = tf.expand_dims(tf.concat([cells, end_cells], axis=1), 2)
-    return tf.reshape(tf.tensor_scatter_nd_add(flat, cells, gains), shape)
+    cells, gains = (tf.reshape(v, [-1]) for v in (tf.concat([cells, end_cells], axis=1), gains))
+    return tf.reshape(tf.raw_ops.InplaceAdd(x=flat, i=cells, v=gains), shape)

@@ -92,14 +92,14 @@ class StepLayout(Layout):
         starts = (column(parents) * self._key_heads + heads) * length
         sources = starts[:, :, None] + tf.minimum(tf.range(length + 1), length - 1)
         ends = tf.range(length, tf.size(sources), length + 1)
-        self._moves = tf.maximum(sources, 0), column(ends)
+        self._moves = tf.maximum(sources, 0), ends
 
     def after(self, earlier: tf.Tensor, latest: tf.Tensor) -> tf.Tensor:
         if self._moves is None:
             return super().after(earlier, latest)
         (sources, ends), size = self._moves, latest.shape[-1]
         moved = tf.gather(tf.reshape(earlier, [-1, size]), tf.reshape(sources, [-1]))
-        filled = tf.tensor_scatter_nd_update(moved, ends, tf.reshape(latest, [-1, size]))
+        filled = tf.raw_ops.InplaceUpdate(x=moved, i=ends, v=tf.reshape(latest, [-1, size]))
         return tf.reshape(filled, [-1, self._key_heads, self._position + 1, size])
 
     def padded(self, rows: tf.Tensor) -> tf.Tensor:
