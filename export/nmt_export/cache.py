@@ -69,6 +69,6 @@ def _key(model: Path, options: EngineOptions) -> str:
     facts = model_files.content_hash(model), version("tensorflow"), dataclasses.asdict(options)
     digest = hashlib.sha256(json.dumps(facts).encode())
     for package in (Path(nmt_model.__file__).parent, Path(__file__).parent):
-        for path in sorted([*package.rglob("*.py"), *package.rglob("*.toml")]):
+        for path in sorted([*package.rglob("*.py"), *package.glob("text/*.*")]):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:24]

@@ -2,18 +2,19 @@
 
 TensorFlow treats every traced call as a graph that may span devices: at its first run it copies
 the functions below it, puts them through a dozen passes, and makes kernels that no other call can
-use. A plain call does none of that, so equal functions can share their kernels.
+use. A plain call or a branch does none of that, so equal functions can share their kernels.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
+import tensorflow as tf
 from tensorflow.core.framework.attr_value_pb2 import NameAttrList
 from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.core.protobuf import meta_graph_pb2, saved_model_pb2
 
-from nmt_export.pruning import prune
+from nmt_export.pruning import keep_attributes, prune
 from nmt_model.runtime.private import EXECUTOR, LOWERED, OUTPUT_SHAPES, write_fingerprint
 
 _CPU = "/device:CPU:0"
@@ -53,40 +54,41 @@ class _Library:
             if not name.startswith("__")
             for tensor in signature.outputs.values()
         }
-        self._make_plain(node for node in self._meta_graph.graph_def.node if node.name in outputs)
+        nodes = self._meta_graph.graph_def.node
+        for node in [node for node in nodes if node.name in outputs]:
+            if self._is_needless_call(node):
+                nodes.append(_as_only_branch(node, port=""))
         for index, function in reversed(list(enumerate(self._functions))):
             name = function.signature.name
             if self._shared_names.get(name, name) != name:
                 del self._functions[index]
 
-    def _make_plain(self, nodes: Iterable[NodeDef]) -> dict[str, str]:
-        """Returns the new names of the calls' outputs."""
-        renamed = {}
-        for node in nodes:
-            node.device = _CPU
-            if not _runs_side_by_side(node):
-                node.attr.pop(LOWERED, None)
-            executor = node.attr["executor_type"].s if "executor_type" in node.attr else b""
-            for called in named_functions(node):
-                if executor:
-                    called.name = self._shared(called.name)
-                else:
-                    self._visit(called.name)
-            if node.op.endswith("PartitionedCall"):
-                function = self._by_name[node.attr["f"].func.name]
-                # Only a call of the other kind lowers a loop, so that its turns can overlap.
-                if not any(map(_runs_side_by_side, function.node_def)):
-                    renamed |= _as_plain_call(node, function, executor)
-        return renamed
+    def _is_needless_call(self, node: NodeDef) -> bool:
+        """Compacts the functions below `node`, and tells if it is a call that can be cheaper."""
+        node.device = _CPU
+        if not _runs_side_by_side(node):
+            node.attr.pop(LOWERED, None)
+        for called in named_functions(node):
+            if _executor(node):
+                called.name = self._shared(called.name)
+            elif called.name not in self._visited:
+                self._visited.add(called.name)
+                self._simplify_calls(self._by_name[called.name])
+        # Only such a call lowers a loop, so that its turns can overlap.
+        return node.op.endswith("PartitionedCall") and not any(
+            map(_runs_side_by_side, self._by_name[node.attr["f"].func.name].node_def)
+        )
 
-    def _visit(self, name: str) -> None:
-        if name not in self._visited:
-            self._visited.add(name)
-            function = self._by_name[name]
-            renamed = self._make_plain(function.node_def)
-            for node in function.node_def:
-                node.input[:] = [renamed.get(source, source) for source in node.input]
-            function.ret.update({key: renamed.get(old, old) for key, old in function.ret.items()})
+    def _simplify_calls(self, function: FunctionDef) -> None:
+        renamed = {}
+        for node in list(filter(self._is_needless_call, function.node_def)):
+            if _executor(node):
+                renamed |= _as_plain_call(node, self._by_name[node.attr["f"].func.name])
+            else:
+                function.node_def.append(_as_only_branch(node, port=":output:0"))
+        for node in function.node_def:
+            node.input[:] = [renamed.get(source, source) for source in node.input]
+        function.ret.update({key: renamed.get(old, old) for key, old in function.ret.items()})
 
     def _shared(self, name: str, is_loop_body: bool = False) -> str:
         """Prunes a function that runs on one thread, and names the first that is equal to it."""
@@ -105,13 +107,28 @@ class _Library:
         return self._shared_names[name]
 
 
-def _as_plain_call(node: NodeDef, function: FunctionDef, executor: bytes) -> dict[str, str]:
-    node.op = function.signature.name
-    for key in set(node.attr) - {OUTPUT_SHAPES}:
-        del node.attr[key]
-    if executor:
-        node.attr[EXECUTOR].s = executor
+def _executor(node: NodeDef) -> bytes:
+    return node.attr["executor_type"].s if "executor_type" in node.attr else b""
+
+
+def _as_plain_call(node: NodeDef, function: FunctionDef) -> dict[str, str]:
+    """Returns the new names of its outputs."""
+    node.op, node.attr[EXECUTOR].s = function.signature.name, _executor(node)
+    keep_attributes(node, OUTPUT_SHAPES, EXECUTOR)
     return {
         f"{node.name}:output:{index}": f"{node.name}:{output.name}:0"
         for index, output in enumerate(function.signature.output_arg)
     }
+
+
+def _as_only_branch(node: NodeDef, port: str) -> NodeDef:
+    """Python cannot load one plain call inside another. Returns the node of the branch's index."""
+    index = NodeDef(name=f"{node.name}/branch", op="Const", device=_CPU)
+    index.attr["dtype"].type = tf.int32.as_datatype_enum
+    index.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(0))
+    node.op = "Case" if node.op.startswith("Stateful") else "StatelessCase"
+    node.input.insert(0, index.name + port)
+    node.attr["branches"].list.func.append(node.attr["f"].func)
+    node.attr["output_shapes"].list.SetInParent()
+    keep_attributes(node, OUTPUT_SHAPES, "Tin", "Tout", "branches", "output_shapes")
+    return index

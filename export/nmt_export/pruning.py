@@ -3,7 +3,12 @@
 from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.core.framework.node_def_pb2 import NodeDef
 
-from nmt_model.runtime.private import KERNEL_LABEL, NOT_INLINED
+from nmt_model.runtime.private import KERNEL_LABEL, NOT_INLINED, OUTPUT_SHAPES
+
+
+def keep_attributes(holder: NodeDef | FunctionDef | FunctionDef.ArgAttrs, *kept: str) -> None:
+    for key in set(holder.attr) - set(kept):
+        del holder.attr[key]
 
 
 def prune(function: FunctionDef, is_loop_body: bool) -> None:
@@ -16,10 +21,11 @@ def prune(function: FunctionDef, is_loop_body: bool) -> None:
     results = [graph.tensor(result) for result in results]
     checks = [graph.node(node.name) for node in function.node_def if node.op == "Assert"]
 
-    for field in ("node_def", "ret", "control_ret", "arg_attr", "resource_arg_unique_id"):
+    for field in ("node_def", "ret", "control_ret"):
         function.ClearField(field)  # type: ignore[arg-type]
-    for key in set(function.attr) - set(NOT_INLINED):
-        del function.attr[key]
+    keep_attributes(function, *NOT_INLINED)
+    for notes in function.arg_attr.values():
+        keep_attributes(notes, OUTPUT_SHAPES)  # without ranks, the optimiser fills the log
     function.node_def.extend(graph.nodes)
     for argument in signature.input_arg:
         argument.name = graph.arguments[argument.name]

@@ -105,7 +105,6 @@ class _BeamSearch:
                 lambda state: count(_goes_on(state.sentences)),
                 self._advance,
                 self._drop_finished,
-                slack=4,
             )
             found = state.found
         return found._replace(tokens=found.tokens[:, :, : state.position])

@@ -89,5 +89,5 @@ def _follow(problem: Problem, choose: _Choose) -> tuple[tf.Tensor, tf.Tensor]:
     if problem.is_single:
         rows = loop(lambda state: tf.reshape(state.rows.live, []), advance, state).rows
         return rows.tokens, rows.total
-    state = in_rounds(state, lambda state: count(state.rows.live), advance, drop_finished, slack=8)
+    state = in_rounds(state, lambda state: count(state.rows.live), advance, drop_finished)
     return state.tokens[:, : state.position], state.totals

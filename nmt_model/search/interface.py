@@ -66,9 +66,8 @@ def in_rounds(
     count_live: Callable[[Any], tf.Tensor],
     advance: Callable[[Any], Any],
     drop_finished: Callable[[Any], Any],
-    slack: int,
 ) -> Any:
-    """Advance until no sentence is live, shrinking the batch whenever 1/slack of it has ended.
+    """Advance until no sentence is live, shrinking the batch whenever a quarter of it has ended.
 
     Shrinking copies the source keys, so doing it for every single sentence would cost more than
     it saves.
@@ -76,7 +75,7 @@ def in_rounds(
 
     def one_round(state: Any) -> Any:
         size = count_live(state)
-        fewest = size - size // slack
+        fewest = size - size // 4
         return drop_finished(loop(lambda state: count_live(state) >= fewest, advance, state))
 
     return loop(lambda state: count_live(state) > 0, one_round, state)

@@ -1,6 +1,5 @@
 """Running a large request as chunks of similar lengths, several at a time."""
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,10 +8,10 @@ import tensorflow as tf
 from nmt_model.runtime.graphs import count, kept_apart, loop, on_one_thread, take
 
 _CHUNK_TOKENS = 1536  # above the longest part that any model takes
-# Fewer hypotheses wait on reading the weights; more pool too many columns for the cache.
-_CHUNK_HYPOTHESES = 80
-# A step costs as much as this many hypotheses in it do, so the longer half gets fewer tokens.
-_STEP_HYPOTHESES = 4
+# Fewer hypotheses wait on reading the weights. More pool too many of a shortlist's columns.
+_CHUNK_HYPOTHESES, _POOLED_HYPOTHESES = 128, 80
+# A step costs as much as this many sentences in it do, so the longer half gets fewer tokens.
+_STEP_SENTENCES = 4
 # A second chunk reads all the weights again, which a few tokens do not repay.
 _FEWEST_TOKENS_TO_HALVE = 64
 # How many really run together is up to the session's inter-op threads.
@@ -31,6 +30,7 @@ def map_chunks(
     empty: Any,
     spread: int = 1,
     single: bool = False,
+    pools_columns: bool = False,
 ) -> Any:
     """Call `run` on the indices of each chunk, and give its results in the order of `lengths`.
 
@@ -39,17 +39,18 @@ def map_chunks(
     """
     size = tf.size(lengths)
     run_chunk = on_one_thread(run)
+    most = (_POOLED_HYPOTHESES if pools_columns else _CHUNK_HYPOTHESES) // spread
 
     def many() -> Any:
         descending, order = tf.math.top_k(lengths, size)
         # Even a small request is halved, so that it gets two cores.
         total, first = tf.reduce_sum(descending), tf.cumsum(descending)
-        more_steps = (descending[0] - descending) * math.ceil(_STEP_HYPOTHESES / spread)
+        more_steps = (descending[0] - descending) * _STEP_SENTENCES
         middle = tf.maximum(count(first + more_steps <= total - first + descending), 1)
         middle = tf.where(total < _FEWEST_TOKENS_TO_HALVE, size, middle)
 
         def advance(state: _State) -> _State:
-            room = tf.minimum(_CHUNK_TOKENS // descending[state.start], _CHUNK_HYPOTHESES // spread)
+            room = tf.minimum(_CHUNK_TOKENS // descending[state.start], most)
             end = tf.minimum(state.start + room, tf.where(state.start == 0, middle, size))
             values = tf.nest.flatten(run_chunk(order[state.start : end]))
             results = [

@@ -26,8 +26,11 @@ from nmt_model.translation.shortlist import Columns
 
 _CAP_FACTOR, _CAP_EXTRA = 2, 10
 
-# It is also told which of all parts the problem holds.
-Search = Callable[[Problem, tf.Tensor], Found]
+
+class Search(NamedTuple):
+    run: Callable[[Problem, tf.Tensor], Found]  # also told which of all parts the problem holds
+    spread: int = 1  # the usual number of live hypotheses a sentence
+    results: int = 1
 
 
 class Candidates(NamedTuple):
@@ -123,11 +126,9 @@ class ChunkDecoder:
         parts: Sources,
         chosen: tf.Tensor,
         search: Search,
-        count: int = 1,
         max_lengths: tf.Tensor | None = None,
     ) -> Candidates:
-        """The search gives `count` results. `max_lengths` has one for each of all parts, of which
-        0 leaves a part its own cap."""
+        """`max_lengths` has one for each of all parts, of which 0 leaves a part its own cap."""
         is_single = chosen.shape == [1]
 
         def advance(state: tuple[_Attempt, Candidates]) -> tuple[_Attempt, Candidates]:
@@ -151,7 +152,7 @@ class ChunkDecoder:
             return take(following, places(~(has_numbers & has_spans))), found
 
         first = _Attempt(indices(chosen), chosen, tf.gather(parts.variants.run, chosen), chosen < 0)
-        state = (first, Candidates.none(count, tf.size(chosen)))
+        state = (first, Candidates.none(search.results, tf.size(chosen)))
         return loop(lambda state: tf.size(state[0].place) > 0, advance, state)[1]
 
     def _attempt(
@@ -172,8 +173,8 @@ class ChunkDecoder:
         )
         shown = tf.ensure_shape(shown, sources.shape)
         columns = self._runner.shortlist.for_sources(shown)
-        problem = self._runner.problem(self._prefixed(shown), columns, caps)
-        found = search(self._ruled(problem, debts._replace(ids=owed), columns), chosen)
+        problem = self._runner.problem(self._prefixed(shown), columns, caps, search.spread > 1)
+        found = search.run(self._ruled(problem, debts._replace(ids=owed), columns), chosen)
         written = columns.as_ids(found.tokens)
 
         def with_numbers() -> tuple[tf.Tensor, ...]:

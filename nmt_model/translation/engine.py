@@ -1,8 +1,5 @@
 """Strings in, strings out: the graph behind every signature."""
 
-import functools
-from collections.abc import Callable
-
 import tensorflow as tf
 
 from nmt_model.model import Model
@@ -11,9 +8,9 @@ from nmt_model.search.beam import beam_search
 from nmt_model.search.greedy import greedy_search
 from nmt_model.search.interface import Found, Problem
 from nmt_model.text.assembly import DocumentWriter
-from nmt_model.text.documents import Document, DocumentReader
+from nmt_model.text.documents import Document, DocumentReader, Parts
 from nmt_model.translation import contract, requests
-from nmt_model.translation.decoder import Candidates, ChunkDecoder, Sources
+from nmt_model.translation.decoder import Candidates, ChunkDecoder, Search, Sources
 from nmt_model.translation.options import EngineOptions
 from nmt_model.translation.pairs import Pairs, line_up
 from nmt_model.translation.rows import Outputs, judge, rank_rows, with_alternatives
@@ -44,27 +41,36 @@ class Engine(tf.Module):
         self._runner.use_weights_of(model)
 
     def greedy(self, text: tf.Tensor) -> Outputs:
-        return self._best(
-            text, functools.partial(greedy_search, alpha=self._beam.length_penalty), 1
-        )
+        alpha = self._beam.length_penalty
+        return self._best(text, Search(lambda problem, _: greedy_search(problem, alpha)))
 
     def beam(self, text: tf.Tensor) -> Outputs:
-        return self._best(text, self._beam_search, _BEAM_SPREAD)
+        return self._best(text, Search(self._beam_search, _BEAM_SPREAD))
 
     def align(self, text: tf.Tensor) -> Outputs:
-        return self._best(text, self._beam_search, _BEAM_SPREAD, with_links=True)
+        return self._best(text, Search(self._beam_search, _BEAM_SPREAD), with_links=True)
 
-    def _beam_search(self, problem: Problem) -> Found:
+    def _beam_search(self, problem: Problem, _: tf.Tensor) -> Found:
         width, alpha = self._beam.beam_width, self._beam.length_penalty
         return beam_search(problem, width, alpha, margin=self._margin)
 
-    def _best(
+    def _translate(
         self,
-        text: tf.Tensor,
-        search: Callable[[Problem], Found],
-        spread: int,
-        with_links: bool = False,
-    ) -> Outputs:
+        parts: Parts,
+        search: Search,
+        max_lengths: tf.Tensor | None = None,
+        single: bool = False,
+    ) -> Candidates:
+        sources = Sources.of(parts)
+        return self._runner.map_chunks(
+            lambda chosen: self._decoder.translate(sources, chosen, search, max_lengths),
+            sources.lengths(),
+            Candidates.none(search.results),
+            search.spread,
+            single,
+        )
+
+    def _best(self, text: tf.Tensor, search: Search, with_links: bool = False) -> Outputs:
         def read(text: tf.Tensor) -> tuple[Document, tf.Tensor, tf.Tensor]:
             rows = tf.reshape(text, [-1])  # the server passes on any shape that it is sent
             status = requests.check_text(rows)
@@ -83,14 +89,7 @@ class Engine(tf.Module):
             return {"translation": text, "alignment": links, **outputs}
 
         document, rows, status = on_one_thread(read)(text)
-        sources = Sources.of(document.parts)
-        candidates = self._runner.map_chunks(
-            lambda chosen: self._decoder.translate(sources, chosen, lambda p, _: search(p)),
-            sources.lengths(),
-            Candidates.none(1),
-            spread=spread,
-            single=not with_links,
-        )
+        candidates = self._translate(document.parts, search, single=not with_links)
         return on_one_thread(write)(document, rows, status, candidates)
 
     def nbest(
@@ -110,7 +109,6 @@ class Engine(tf.Module):
         document, status, options = on_one_thread(read)(
             text, beam_width, length_penalty, max_length
         )
-        sources = Sources.of(document.parts)
 
         def search(problem: Problem, chosen: tf.Tensor) -> Found:
             widths, alphas = take(options[:2], tf.gather(document.parts.row, chosen))
@@ -121,18 +119,12 @@ class Engine(tf.Module):
                 winner = beam_search(problem, widths, alphas, margin=self._margin)
             return with_alternatives(winner, others)
 
-        count, max_lengths = contract.NBEST_SIZE + 1, tf.gather(options[2], document.parts.row)
-
-        def translate(chosen: tf.Tensor) -> Candidates:
-            return self._decoder.translate(sources, chosen, search, count, max_lengths)
-
         def write(candidates: Candidates) -> Outputs:
             return rank_rows(self._writer, document, candidates, status, options[0])
 
-        empty = Candidates.none(count)
-        return on_one_thread(write)(
-            self._runner.map_chunks(translate, sources.lengths(), empty, spread=2 * _BEAM_SPREAD)
-        )
+        searches = Search(search, 2 * _BEAM_SPREAD, contract.NBEST_SIZE + 1)
+        max_lengths = tf.gather(options[2], document.parts.row)
+        return on_one_thread(write)(self._translate(document.parts, searches, max_lengths))
 
     def score(self, text: tf.Tensor, translation: tf.Tensor) -> Outputs:
         def read(*inputs: tf.Tensor) -> tuple[Pairs, tf.Tensor]:

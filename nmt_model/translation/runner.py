@@ -54,10 +54,15 @@ class Runner(tf.Module):
         )
 
     def map_chunks(
-        self, run: Callable[[tf.Tensor], Any], lengths: tf.Tensor, empty: Any, **options: Any
+        self,
+        run: Callable[[tf.Tensor], Any],
+        lengths: tf.Tensor,
+        empty: Any,
+        spread: int = 1,
+        single: bool = False,
     ) -> Any:
         """As `chunks.map_chunks`. Only a function that is run this way may use the network."""
-        packed, self._has_beams = self._weights.read(), options.get("spread", 1) > 1
+        packed = self._weights.read()
 
         def chunk(chosen: tf.Tensor) -> Any:
             def with_weights() -> Any:
@@ -66,10 +71,12 @@ class Runner(tf.Module):
 
             return without_onednn(with_weights, empty)
 
-        return map_chunks(chunk, lengths, empty, **options)
+        return map_chunks(chunk, lengths, empty, spread, single, self.shortlist.has_table)
 
-    def problem(self, sources: tf.Tensor, columns: Columns, caps: tf.Tensor) -> Problem:
-        return self._steps().problem(sources, columns, caps, self._has_beams)
+    def problem(
+        self, sources: tf.Tensor, columns: Columns, caps: tf.Tensor, has_beams: bool = False
+    ) -> Problem:
+        return self._steps().problem(sources, columns, caps, has_beams)
 
     def attention(self, context: Context, targets: tf.Tensor) -> list[tf.Tensor]:
         return self._steps().attention(context, targets)

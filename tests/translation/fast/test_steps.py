@@ -24,14 +24,14 @@ def make_runner(spec, precision="float32"):
     return network, Runner(model, EngineOptions(precision=precision))
 
 
-def in_a_chunk(runner, compute, rank, **options):
+def in_a_chunk(runner, compute, rank):
     """`compute` gives one tensor, of this rank."""
 
     @tf.function(autograph=False)
     def graph():
         empty = tf.zeros([0] + [1] * rank)
         empty = tf.compat.v1.placeholder_with_default(empty, [None] * (rank + 1))
-        return runner.map_chunks(lambda _: compute()[None], tf.constant([1]), empty, **options)
+        return runner.map_chunks(lambda _: compute()[None], tf.constant([1]), empty)
 
     return graph()[0].numpy()
 
@@ -82,7 +82,7 @@ def test_hypotheses_follow_their_own_parent_and_sentence(spec):
 
     def compute():
         columns, caps = runner.shortlist.everything(), tf.fill([3], 2)
-        problem = runner.problem(tf.constant(SOURCE), columns, caps)
+        problem = runner.problem(tf.constant(SOURCE), columns, caps, has_beams=True)
         first = tf.constant([2, 21, 22])
         _, cache = problem.step(first, tf.constant(0), problem.cache, problem.context, None)
         grid = Grid(tf.constant([0, 2, 6, 7]), tf.constant(sentences, tf.int32), rows)
@@ -91,4 +91,4 @@ def test_hypotheses_follow_their_own_parent_and_sentence(spec):
 
     prefixes = np.stack([np.array([2, 21, 22])[sentences], tokens], axis=1)
     expected = network((SOURCE[sentences], prefixes))[:, 1]
-    assert_allclose(in_a_chunk(runner, compute, 2, spread=3)[:, :SIZE], expected, atol=2e-4)
+    assert_allclose(in_a_chunk(runner, compute, 2)[:, :SIZE], expected, atol=2e-4)
