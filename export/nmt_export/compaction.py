@@ -80,7 +80,7 @@ class _Library:
         )
 
     def _simplify_calls(self, function: FunctionDef) -> None:
-        renamed = {}
+        renamed: dict[str, str] = {}
         for node in list(filter(self._is_needless_call, function.node_def)):
             if _executor(node):
                 renamed |= _as_plain_call(node, self._by_name[node.attr["f"].func.name])

@@ -22,7 +22,7 @@ def prune(function: FunctionDef, is_loop_body: bool) -> None:
     checks = [graph.node(node.name) for node in function.node_def if node.op == "Assert"]
 
     for field in ("node_def", "ret", "control_ret"):
-        function.ClearField(field)  # type: ignore[arg-type]
+        function.ClearField(field)
     keep_attributes(function, *NOT_INLINED)
     for notes in function.arg_attr.values():
         keep_attributes(notes, OUTPUT_SHAPES)  # without ranks, the optimiser fills the log

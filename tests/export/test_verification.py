@@ -1,6 +1,7 @@
 import pytest
 import tensorflow as tf
 
+from nmt_export.compaction import compact
 from nmt_export.verification import graph_faults, read_meta_graph
 from nmt_model.runtime.graphs import on_one_thread
 
@@ -25,4 +26,5 @@ def test_graphs_that_the_server_cannot_run_are_caught(tmp_path, function, fault)
     tf.saved_model.save(
         tf.Module(), str(tmp_path), traced.get_concrete_function(tf.TensorSpec([None]))
     )
+    compact(tmp_path)
     assert fault in "; ".join(graph_faults(read_meta_graph(tmp_path), portable=False))

@@ -77,8 +77,12 @@ class Steps:
             *([] if bias is None else [bias] for bias in (source.padding_bias, columns.bias)),
         )
         # Rows that are gathered need one place to start from; the first step overwrites it.
-        empty = tf.zeros([tf.size(caps), key_heads, int(is_indirect), config.head_width])
-        cache: Any = [(empty, empty)] * len(layers)
+        # No two are equal, or an optimiser could merge two gathers that then change in place.
+        shape = tf.stack([tf.size(caps), key_heads, int(is_indirect), config.head_width])
+        cache: Any = [
+            (tf.fill(shape, float(number)), tf.fill(shape, number + 0.5))
+            for number in range(len(layers))
+        ]
         cache = Indirect(tf.zeros_like(caps), cache) if is_indirect else cache
         softmax = onednn_softmax if self.decodes_with_onednn else None
         return Problem(step, cache, context, caps, BOS, EOS, size, softmax)
