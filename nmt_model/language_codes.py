@@ -73,6 +73,8 @@ def parse(text: str) -> Language:
 
 def canonical(text: str) -> str:
     """The usual tag for a language that a user names: en-GB for en_gb, de for German."""
+    if text.lower() == "auto":
+        raise ConfigError("languages are not detected; give a code such as de or pt-BR")
     if not (recognize(text) or re.fullmatch(r"[A-Za-z]{2,8}([-_][A-Za-z0-9]{1,8})*", text)):
         raise ConfigError(f"{text!r} is not a language; give a code such as de or pt-BR")
     return str(parse(text))

@@ -41,13 +41,14 @@ def bundle_for(
         bundle, held = _entry(base)  # another process may have just made it
         if bundle and bundle_files.covers(held, signatures):
             return bundle
-        print(f"Exporting the model to {base}; this happens once.", file=sys.stderr, flush=True)
+        part = f" with {', '.join(sorted(signatures))}" if bundle and signatures else ""
+        print(f"Exporting the model{part} to {base}; this happens once.", file=sys.stderr)
         from nmt_export.export import export
 
         wanted = None if signatures is None else sorted({*signatures, *(held or ())})
-        outgrown = bundle_files.versions(base).values()
+        outgrown = [folder for folder in bundle_files.versions(base).values() if folder != bundle]
         bundle = export(path, base, options, wanted, drop_glossary=True)
-        for folder in outgrown:
+        for folder in outgrown:  # the one just outgrown stays: another process may be loading it
             shutil.rmtree(folder, ignore_errors=True)
         return bundle
 

@@ -15,7 +15,13 @@ from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tensorflow.core.protobuf import meta_graph_pb2, saved_model_pb2
 
 from nmt_export.pruning import keep_attributes, prune
-from nmt_model.runtime.private import EXECUTOR, LOWERED, OUTPUT_SHAPES, write_fingerprint
+from nmt_model.runtime.private import (
+    EXECUTOR,
+    LOWERED,
+    OUTPUT_SHAPES,
+    QUANTIZED_PRODUCT,
+    write_fingerprint,
+)
 
 _CPU = "/device:CPU:0"
 
@@ -90,21 +96,27 @@ class _Library:
             node.input[:] = [renamed.get(source, source) for source in node.input]
         function.ret.update({key: renamed.get(old, old) for key, old in function.ret.items()})
 
-    def _shared(self, name: str, is_loop_body: bool = False) -> str:
+    def _shared(self, name: str, counts_for_nothing: bool = False) -> str:
         """Prunes a function that runs on one thread, and names the first that is equal to it."""
         if name not in self._shared_names:
             function = self._by_name[name]
             for node in function.node_def:
                 if node.op.endswith("While"):
-                    for role in ("cond", "body"):
-                        called = node.attr[role].func
-                        called.name = self._shared(called.name, role == "body")
-            prune(function, is_loop_body)
+                    condition, body = node.attr["cond"].func, node.attr["body"].func
+                    condition.name = self._shared(condition.name)
+                    body.name = self._shared(body.name, not self._reads_counter(condition.name))
+            prune(function, counts_for_nothing)
             function.signature.name = ""
             content = function.SerializeToString(deterministic=True)
             function.signature.name = name
+            if any(node.op == QUANTIZED_PRODUCT for node in function.node_def):
+                content += name.encode()  # its kernels keep the first weights that they are given
             self._shared_names[name] = self._name_of_content.setdefault(content, name)
         return self._shared_names[name]
+
+    def _reads_counter(self, name: str) -> bool:
+        function = self._by_name[name]
+        return any(function.signature.input_arg[0].name in node.input for node in function.node_def)
 
 
 def _executor(node: NodeDef) -> bytes:

@@ -5,21 +5,27 @@ from tensorflow.core.framework.node_def_pb2 import NodeDef
 
 from nmt_model.runtime.private import KERNEL_LABEL, NOT_INLINED, OUTPUT_SHAPES
 
+# Waiting for one of these is waiting for nothing.
+_IDLE = ("NoOp", "Identity", "Const")
+
 
 def keep_attributes(holder: NodeDef | FunctionDef | FunctionDef.ArgAttrs, *kept: str) -> None:
     for key in set(holder.attr) - set(kept):
         del holder.attr[key]
 
 
-def prune(function: FunctionDef, is_loop_body: bool) -> None:
-    """For a function that changes no state. Equal computations come out as equal messages."""
+def prune(function: FunctionDef, counts_for_nothing: bool = False) -> None:
+    """Equal computations come out as equal messages.
+
+    The first value of a loop's body counts its turns, which is for nothing unless they are capped.
+    """
     signature = function.signature
     results = [function.ret[output.name] for output in signature.output_arg]
-    if is_loop_body:  # the first value counts the turns, for a gradient
+    if counts_for_nothing:
         results[0] = signature.input_arg[0].name
     graph = _Rebuilt(function)
     results = [graph.tensor(result) for result in results]
-    checks = [graph.node(node.name) for node in function.node_def if node.op == "Assert"]
+    checks = list(dict.fromkeys(map(graph.node, sorted(graph.effects))))
 
     for field in ("node_def", "ret", "control_ret"):
         function.ClearField(field)
@@ -44,6 +50,8 @@ class _Rebuilt:
         self.arguments = {argument.name: f"in{number}" for number, argument in enumerate(inputs)}
         self.nodes: list[NodeDef] = []
         self._old = {node.name: node for node in function.node_def}
+        # A NoOp only makes the function's results wait for these.
+        self.effects = {n for n in function.control_ret.values() if self._old[n].op != "NoOp"}
         self._names: dict[str, str] = {}
         self._name_of_content: dict[bytes, str] = {}
 
@@ -51,7 +59,7 @@ class _Rebuilt:
         if name in self.arguments:
             return self.arguments[name]
         owner, _, port = name.partition(":")
-        if (old := self._old[owner]).op == "Identity":
+        if self._is_copy(old := self._old[owner]):
             return self.tensor(old.input[0])
         return f"{self.node(owner)}:{port}"
 
@@ -64,12 +72,14 @@ class _Rebuilt:
             if missing := [o for o in owners if o in self._old and o not in self._names]:
                 pending += missing
             elif pending.pop() not in self._names:
-                self._names[old.name] = "" if old.op == "Identity" else self._add(old)
+                self._names[old.name] = "" if self._is_copy(old) else self._add(old)
         return self._names[name]
 
+    def _is_copy(self, old: NodeDef) -> bool:
+        return old.op == "Identity" and len(self._inputs(old)) == 1
+
     def _inputs(self, old: NodeDef) -> list[str]:
-        """On one thread, only a check has to come before an op that does not read its result."""
-        return [s for s in old.input if s[0] != "^" or self._old[s[1:]].op == "Assert"]
+        return [s for s in old.input if s[0] != "^" or self._old[s[1:]].op not in _IDLE]
 
     def _add(self, old: NodeDef) -> str:
         inputs = [
@@ -79,6 +89,8 @@ class _Rebuilt:
         attributes = {key: value for key, value in old.attr.items() if _is_needed(key)}
         node = NodeDef(op=old.op, input=inputs, attr=attributes)
         content = node.SerializeToString(deterministic=True)
+        if old.name in self.effects:  # each of these has to happen
+            content += old.name.encode()
         if content not in self._name_of_content:
             self._name_of_content[content] = node.name = f"n{len(self.nodes)}"
             self.nodes.append(node)

@@ -1,5 +1,6 @@
 """Corpora whose targets are a teacher's translations of their sources."""
 
+import hashlib
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -32,12 +33,13 @@ class TranslatedSources(Sources):
         if self.keeps_targets and not self._is_plain_text(path):
             yield from self.read(path)
             return
-        self.cache.mkdir(exist_ok=True)
-        for number, block in enumerate(in_blocks(self.read(path), _BLOCK_LINES)):
-            stored = self.cache / f"{self.corpora.index(path)}-{number}.tsv"
+        self.cache.mkdir(parents=True, exist_ok=True)
+        for block in in_blocks(self.read(path), _BLOCK_LINES):
+            lines = [source for source, _ in block]
+            stored = self.cache / f"{hashlib.sha256(ascii(lines).encode()).hexdigest()[:24]}.tsv"
             if not stored.exists():
                 with replacing(stored) as partial:
-                    write_pairs(partial, self._translated([source for source, _ in block]))
+                    write_pairs(partial, self._translated(lines))
             yield from stored_pairs(stored)
 
     def _translated(self, lines: list[str]) -> Iterator[Pair]:
@@ -54,10 +56,10 @@ class TranslatedSources(Sources):
 
     def _is_plain_text(self, path: str | Path) -> bool:
         try:
-            next(super()._stored_pairs(path))
+            list(itertools.islice(super()._stored_pairs(path), _BLOCK_LINES))
         except CorpusError:
             first = list(itertools.islice(self._lines(path), _BLOCK_LINES))
-            return any(first) and not any("\t" in line for line in first)
+            return any(first) and 2 * sum("\t" in line for line in first) < sum(map(bool, first))
         return False
 
     def _lines(self, path: str | Path) -> Iterator[str]:

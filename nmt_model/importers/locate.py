@@ -24,6 +24,8 @@ def locate(name: str | Path | None, source: str | None = None, target: str | Non
     """A foreign checkpoint is imported into the cache, once. Any other path comes back as it is."""
     source, target = canonical_pair(source, target)
     if name is None and (source or target):
+        if not source and target and closeness(target, "en"):
+            raise ConfigError("give the source language too; it is not detected")
         source = source or "en"
         target = target or ("es" if closeness(source, "en") else "en")
         name = model_for(source, target)
@@ -82,7 +84,7 @@ def _imported(name: str, source: str | None, target: str | None) -> Path:
 
     base = cache_folder() / "imported" / _key(name)
     note = base / f"{source or '_'} to {target or '_'}"
-    if note.is_file() and (folder := base / note.read_text(encoding="utf-8")).is_dir():
+    if note.is_file() and _is_whole(folder := base / note.read_text(encoding="utf-8")):
         return folder
 
     from nmt_model.importers.conversion import convert, direction_of
@@ -92,9 +94,9 @@ def _imported(name: str, source: str | None, target: str | None) -> Path:
     folder = base / f"{direction.source}_{direction.target}"
     base.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(base.with_suffix(".lock")):
-        if not folder.is_dir():  # or another process has just made it
-            for abandoned in base.glob(".partial-*/"):
-                shutil.rmtree(abandoned)
+        if not _is_whole(folder):  # or another process has just made it
+            for abandoned in [*base.glob(".partial-*/"), folder]:
+                shutil.rmtree(abandoned, ignore_errors=True)
             model = convert(checkpoint, direction)
             print(f"Importing {checkpoint.name} to {folder}; this happens once.", file=sys.stderr)
             model.save(folder)
@@ -103,6 +105,14 @@ def _imported(name: str, source: str | None, target: str | None) -> Path:
         with replacing(note) as partial:
             partial.write_text(folder.name, encoding="utf-8")
     return folder
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        model_files.verify(folder, model_files.describe(folder))
+    except (ModelError, OSError):
+        return False
+    return True
 
 
 def _key(name: str) -> str:

@@ -54,7 +54,8 @@ def uses_onednn() -> bool:
 
 # oneDNN's ops have no Python names, since the optimiser is meant to put them in. It never does
 # so inside a loop, and never for int8 products with a scale for each output.
-ONEDNN_OPS = frozenset({"_MklMatMul", "_MklSoftmax", "_QuantizedMatMul"})
+QUANTIZED_PRODUCT = "_QuantizedMatMul"
+ONEDNN_OPS = frozenset({"_MklMatMul", "_MklSoftmax", QUANTIZED_PRODUCT})
 
 
 def _onednn_op(op: str, **arguments: Any) -> Any:
@@ -94,7 +95,7 @@ def quantized_product(
     inputs = [rows, kernel, bias, *(signed if rows.dtype == tf.qint8 else unsigned), ranges, ranges]
     result = tf.quint8 if as_bytes else tf.float32
     _, (product, *_) = _onednn_op(
-        "_QuantizedMatMul",
+        QUANTIZED_PRODUCT,
         device_inputs=[],
         host_inputs=[*inputs, *unsigned] if as_bytes else inputs,
         Tdevice_outputs=[],

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from nmt_model.runtime.graphs import owners, places, take, when
-from nmt_model.text import edges, strings
+from nmt_model.text import edges, markers, strings
 from nmt_model.text.alignment import Alignment, Side, SourceTokens, align_words, best_sources
 from nmt_model.text.arrays import following, indices, ints, previous, put
 from nmt_model.text.casing import restore_case
@@ -161,4 +161,8 @@ class DocumentWriter:
             tokens,
             tf.concat([parts.links, [""]], 0),
         )
-        return *put_back(document.frame.markup, alignment, is_sentence, plain.rows), alignment
+        is_copied = strings.length(spans.source) == strings.length(spans.target)
+        is_copied &= spans.marker != markers.TERM
+        copies = tf.where(is_copied, tf.math.invert_permutation(filled.order), -1)
+        rows, edits = put_back(document.frame.markup, alignment, is_sentence, plain.rows, copies)
+        return rows, edits, alignment

@@ -80,13 +80,13 @@ class DocumentReader(tf.Module):
         self._policy, self._tokenizer = languages.policy, tokenizer
         self._numbers = ShortNumbers(tokenizer)
         self._find_markup = MarkupFinder(languages.source)
+        forms = usual_forms(languages)
         self._find_spans = [
-            SpanFinder(languages, self._numbers, glossary=glossary),
-            SpanFinder(languages, self._numbers, is_target=True),
+            SpanFinder(languages, self._numbers, forms, glossary=glossary),
+            SpanFinder(languages, self._numbers, forms, is_target=True),
         ]
         self._split = [SentenceSplitter(languages.source), SentenceSplitter(languages.target)]
         self._typography = Typography(self._vocabulary.alphabet)
-        forms = usual_forms(languages)
         self._find_names, self._casing = NameFinder(languages, forms), Casing(languages, forms)
         self._plain = None if glossary else _plain_sentence(self._vocabulary.alphabet)
 

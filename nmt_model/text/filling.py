@@ -15,6 +15,7 @@ from nmt_model.text.typography import SLOT
 
 _ALPHANUMERIC = r"[\pL\pN]"
 _SPACED = rf"[^\PL{UNSPACED}]|\pN"
+_OPENER = r"[\"“„(\[¿¡]+"
 _TAG = f"[{markers.OPENING_TAG}{markers.CLOSING_TAG}]"
 
 
@@ -34,7 +35,7 @@ def fill_slots(
     values = _mend_spacing(source.values, output, where, order, placed)
     text = placed.target
     if has_terms:
-        text = _capitalize_first_terms(spans, source, output, where, placed)
+        text = _capitalize_first_terms(spans, source, output._replace(values=values), where, placed)
     filled = output.join(put(values, where, text), outputs)
     return Filled(filled, output.join(values, outputs), text, order)
 
@@ -76,9 +77,15 @@ def _mend_spacing(
     joined = tf.where(is_markup, without(before, " +$"), before)
     before = tf.where(touched, joined, replace(before, f"(?:{_SPACED})$", r"\0 "))
 
+    # A name or term that the model saw brings a space, which no opening quote takes.
+    follows_span = tf.gather(output.place, where) > 1
+    is_opened = matches(before, rf".* {_OPENER} ") | (
+        matches(before, f"{_OPENER} ") & ~follows_span
+    )
+    before = tf.where(is_opened, without(before, " $"), before)
+
     # Between two spans with no word in between, the source's own punctuation is right. But a
     # quotation mark has to match its partner, which the model wrote.
-    follows_span = tf.gather(output.place, where) > 1
     is_bare = follows_span & ~strings.contains(before, f'{_ALPHANUMERIC}|["“”„«»]')
     were_neighbours = order == tf.roll(order, 1, 0) + 1
     keeps_gap = is_bare & were_neighbours & ~strings.contains(was_before, _ALPHANUMERIC)

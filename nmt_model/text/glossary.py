@@ -1,6 +1,6 @@
 """Finding a glossary's terms as whole words, by table look-up: a term is never a pattern."""
 
-import string
+import re
 import unicodedata
 from collections.abc import Mapping
 
@@ -23,6 +23,9 @@ _TOKEN = rf"{OPAQUE}|{_NEGATED}|(?:[^\PL{_UNSPACED}]|[\pM\pN])+|[ \p{{Zs}}]+|(?s
 # Parts a fenced term's forms. Like the fence, it is no UTF-8.
 _BETWEEN_FORMS = b"\xfe"
 _LONGEST_SHOWN = 60
+_START_OF_WORD = re.compile(r"(?<!\S)\w")
+_SMALL_WORD = "an?|the|to|of|in|on|for|and|or|with|from|by|at|as|my|your"
+_TITLE = rf"\s*\p{{Lu}}\S*(?: (?:{_SMALL_WORD}|[^\p{{Ll}}\s]\S*))*[^.?!\s]\s*"
 
 
 def forms_of(spans: tf.Tensor) -> tuple[tf.Tensor, ...]:
@@ -47,7 +50,10 @@ def _entries(terms: Mapping[str, str], alphabet: frozenset[str]) -> tuple[dict[s
     raised = {
         spelling: listed[term]
         for term in terms
-        for spelling in (term[:1].upper() + term[1:], string.capwords(term))
+        for spelling in (
+            term[:1].upper() + term[1:],
+            _START_OF_WORD.sub(lambda c: c[0].upper(), term),
+        )
     }
     return in_capitals | listed, raised
 
@@ -88,6 +94,8 @@ class Glossary(tf.Module):
         # After a small word or a comma, a capital marks a name: Apple is no apple.
         is_running = strings.matches(tokens.values, r"\p{Ll}.*|,")
         expects_capital = ~previous(previous(is_running, False), False) | (tokens.place < 2)
+        expects_capital |= previous(tokens.values == "\n", False)
+        expects_capital |= tf.gather(strings.matches(text, _TITLE), tokens.owner)
         # No key holds CUT, so no match runs from one string into the next.
         plain = tf.where(tokens.values == "", CUT + CUT, self._plain(tokens.values))
         plain = tf.concat([plain, tf.fill([self._longest], CUT + CUT)], axis=0)

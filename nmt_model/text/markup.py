@@ -27,9 +27,9 @@ CLOSING, AFTER_WORD, BREAK, BEFORE_WORD, OPENING = range(5)
 # A row holds no markup unless it holds this.
 CUE = r"[<*_~\[&\\`\n]"
 
-_UNSEEN = (
-    rf"{patterns.COMMENT}|<wbr ?/?>|<sup>\[?\d+\]?</sup>|\[\^\w+\]|\{{\\[^{{}}]*\}}"
-    + "".join(rf"|<{name}(?:\s[^<>]*)?></{name}>" for name in ("a", "b", "i", "span"))
+_SUPERSCRIPT = r"<sup>(?:[-−+\d\[\],*†®]{1,12}|[a-z]|st|nd|rd|th|TM)</sup>"
+_UNSEEN = rf"{patterns.COMMENT}|<wbr ?/?>|{_SUPERSCRIPT}|\[\^\w+\]|\{{\\[^{{}}]*\}}" + "".join(
+    rf"|<{name}(?:\s[^<>]*)?></{name}>" for name in ("a", "b", "i", "span")
 )
 _LINE_BREAKS = r"(?:[ \t]*\r?\n[ \t>]*)+"
 _TOKEN = "|".join(
@@ -119,7 +119,11 @@ class MarkupFinder(tf.Module):
 
         # Two elements that touch, as the links of a menu do, hold no single word.
         follows_pair = previous(is_pair & (steps < 0), False) & (before == "") & is_pair
-        parts = follows_pair & (steps > 0) & matches(after, r"\p{Lu}\p{Ll}.*|\p{Lu} .*")
+        are_links = (previous(text, "") == "</a>") & matches(text, r"<a\s.*")
+        parts = follows_pair & (steps > 0)
+        parts &= matches(after, r"\p{Lu}\p{Ll}.*|\p{Lu} .*") | (
+            are_links & matches(after, r"\pL.*")
+        )
         parts &= matches(previous(before, ""), r".*\S")
         # Nor is the description of an image the start of the sentence that follows it.
         parts |= is_pair & (steps < 0) & (first == "![") & ~matches(after, r" ?[\p{Ll},.].*")

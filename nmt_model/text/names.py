@@ -13,20 +13,28 @@ from nmt_model.text.typography import SLOT
 
 _CAPITAL, _SMALL = r"[A-ZÀ-ÖØ-Þ]", r"[a-zß-öø-ÿ\x{100}-\x{17F}]"
 _CAPITALIZED = rf"(?:O['’]|Mc|Mac)?{_CAPITAL}{_SMALL}+(?:-{_CAPITAL}{_SMALL}+)*"
+_SHOUTED = rf"{_CAPITAL}{{2,}}(?:-{_CAPITAL}{{2,}})*"
 # Between the words of one name.
 _LINK = r" (?:[A-Z]\.? ){0,2}(?:(?:de|del|de la|da|di|van|van der|von|bin|al) )?"
 _LINE_EDGE = rf"\n\t|:{markers.BLOCK_TAG}{markers.DECORATION}"
-_GIVEN, _SURNAME, _WORD = 1, 2, 4
+_GIVEN, _SURNAME, _WORD, _NO_NAME = 1, 2, 4, 8
+_SECTIONS = {
+    "[given]": _GIVEN,
+    "[given words]": _GIVEN | _WORD,
+    "[surname words]": _SURNAME | _WORD,
+    "[no names]": _NO_NAME,
+}
 _LONGEST = 4
 
 
 def _listed_names() -> dict[str, int]:
+    """In small letters."""
     kinds: dict[str, int] = {}
     for line in read_data("names.txt").splitlines():
         if line.startswith("["):
-            kind = {"[given]": _GIVEN, "[given words]": _GIVEN | _WORD}.get(line, _SURNAME | _WORD)
+            kind = _SECTIONS[line]
         elif not line.startswith("#"):
-            for name in line.split():
+            for name in line.lower().split():
                 kinds[name] = kinds.get(name, 0) | kind
     return kinds
 
@@ -37,8 +45,8 @@ class NameFinder(tf.Module):
         self._forms, self._kinds = forms, strings.lookup_table(_listed_names(), 0)
         greetings, titles = (word_list(languages.source, k) for k in ("greetings", "titles"))
         self._greeting = rf"\b(?i:{strings.one_of(greetings)})[,:!]?\s+"
-        self._title = rf"\b{strings.one_of(titles)}\.? "
-        self._is_cue = strings.one_of([*titles, *(word.split()[0].title() for word in greetings)])
+        self._title = rf"\b{strings.one_of([*titles, *map(str.upper, titles)])}\.? "
+        self._is_cue = f"(?i:{strings.one_of([*titles, *(word.split()[0] for word in greetings)])})"
         # In other scripts, a name within a sentence is transcribed.
         self._is_kept_in_prose = is_in_latin_script(languages.target)
         # A row holds no name unless it holds this.
@@ -67,7 +75,7 @@ class NameFinder(tf.Module):
         return when(tf.reduce_any(has_cue), mask, (masked, spans))
 
     def _fence(self, text: tf.Tensor) -> tf.Tensor:
-        pieces = strings.split_around(text, _CAPITALIZED)
+        pieces = strings.split_around(text, f"{_CAPITALIZED}|{_SHOUTED}")
         where = places(pieces.is_match)
         before, words, after = (tf.gather(pieces.values, where + step) for step in (-1, 0, 1))
         is_first = tf.gather(pieces.place, where) == 1
@@ -75,14 +83,14 @@ class NameFinder(tf.Module):
         context = tf.where(is_first, "\n", previous(words, "")) + before
         after = after + tf.where(is_last, "\n", "A")
 
-        kinds = self._kinds.lookup(strings.without(words, "-.*"))
-        is_given, is_surname, is_word = (
-            tf.bitwise.bitwise_and(kinds, kind) > 0 for kind in (_GIVEN, _SURNAME, _WORD)
-        )
         small = strings.lower(words)
+        kinds = self._kinds.lookup(strings.without(small, "-.*"))
+        is_given, is_surname, is_word, is_no_name = (
+            tf.bitwise.bitwise_and(kinds, kind) > 0 for kind in (_GIVEN, _SURNAME, _WORD, _NO_NAME)
+        )
         is_word |= self._forms.lookup(small) == small
         is_whole = ~matches(before, r".*\pL") & ~matches(after, r"[^\P{L}A].*|A.+")
-        is_possible = is_whole & (after != "A") & ~matches(words, self._is_cue)
+        is_possible = is_whole & (after != "A") & ~matches(words, self._is_cue) & ~is_no_name
         may_be_name = is_possible & (is_given | is_surname | ~is_word)
         is_linked = ~is_first & matches(before, _LINK) & is_possible
 
@@ -96,9 +104,7 @@ class NameFinder(tf.Module):
         goes_on = is_linked & (may_be_name | (previous(is_framed, False) & ends_phrase))
         has_more, more_ends_label = following(goes_on, False), following(ends_label, False)
 
-        starts = matches(context, f".*{self._title}") & may_be_name
-        starts |= is_greeted & (is_given | ~is_word) & (has_more | ends_phrase)
-        starts |= starts_label & is_given & has_more & more_ends_label
+        starts = starts_label & is_given & has_more & more_ends_label
         starts |= starts_label & is_certain & ends_label
         starts |= (
             starts_label & ~is_word & has_more & following(is_surname, False) & more_ends_label
@@ -107,6 +113,9 @@ class NameFinder(tf.Module):
             # But Olive Green Jacket is no name.
             is_longer = following(following(is_linked, False), False)
             starts |= is_given & has_more & following(is_surname, False) & ~(is_word & is_longer)
+        starts &= ~matches(words, _SHOUTED)  # capitals throughout tell nothing
+        starts |= matches(context, f".*{self._title}") & may_be_name
+        starts |= is_greeted & (is_given | ~is_word) & (has_more | ends_phrase)
         # As in "Hi Siobhan, Nguyen will call".
         is_next = ~is_first & previous(starts & is_greeted, False) & matches(before, ", | and | & ")
         starts = is_possible & (starts | (is_next & ~is_word))

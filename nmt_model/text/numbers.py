@@ -14,6 +14,7 @@ from nmt_model.tokenization.tokenizer import Tokenizer
 from nmt_model.tokenization.vocabulary import FIRST_TEXT, WORD_START
 
 _NUMERIC = rf"[-−+]?(?:{CURRENCY})?\d[\d.,–{GROUP_SPACE}-]*"
+_UNSPACED_PERCENT = r"(\d%)([a-z]{3})"
 _NO_BREAK_SPACE = "\u00a0"
 
 
@@ -47,6 +48,7 @@ class ShortNumbers(tf.Module):
     def set_apart(self, sentences: tf.Tensor) -> tf.Tensor:
         if self._misreads_ordinals:  # it would write 17th as XVII
             sentences = tf.strings.regex_replace(sentences, r"(\d)(?:st|nd|rd|th)\b", r"\1")
+        sentences = tf.strings.regex_replace(sentences, _UNSPACED_PERCENT, r"\1 \2")
         end = NUMBER_END if self._can_fuse else ""
         return tf.strings.regex_replace(sentences, r" ?(\d+)", rf" \1{end}")
 
@@ -58,10 +60,12 @@ class ShortNumbers(tf.Module):
         return tf.gather(ids, kept), tally(tf.gather(owners(lengths), kept), tf.size(lengths))
 
 
-class Separators:
+class Separators(tf.Module):
     """Rewrites numbers that the target's readers would misread. Digits never change."""
 
-    def __init__(self, source: str, target: str) -> None:
+    def __init__(self, source: str, target: str, forms: tf.lookup.StaticHashTable) -> None:
+        super().__init__()
+        self._forms = forms
         self._from, self._to = decimal_mark(source), decimal_mark(target)
         self._unit = rf"[{GROUP_SPACE}-]?{strings.one_of(word_list(source, 'units'))}(?:\W.*)?"
         self._label = rf".*(?:\b(?i:{strings.one_of(word_list(source, 'labels'))})|\w [A-Z]\w*) "
@@ -85,6 +89,10 @@ class Separators:
             # only on a line that has an amount for certain, or a decimal that looks like 1.250.
             is_amount = strings.matches(after, self._unit) | strings.contains(spans, CURRENCY)
             is_label = strings.matches(before, self._label) | strings.matches(after, r"\pL.*")
+            # Any word has a capital at a sentence's start, so there it must be no ordinary one.
+            word = strings.lower(strings.without(before, r"(?s)^.*\s\b| $"))
+            is_capitalized = strings.matches(before, r"(?:.*\s)?[a-z]*[A-Z]\w* ")
+            is_label |= is_capitalized & (self._forms.lookup(word) != word)
             is_label = tf.gather(is_label & ~is_amount, span)
             is_misread = strings.matches(values, r".*\.\d{3}|.*,.*\..*") & ~is_label
             is_certain = (is_decimal | is_grouped) & is_misread

@@ -39,13 +39,21 @@ class _Anchors(NamedTuple):
 
 
 def put_back(
-    markup: Markup, alignment: Alignment, is_sentence: tf.Tensor, rows: tf.Tensor
+    markup: Markup, alignment: Alignment, is_sentence: tf.Tensor, rows: tf.Tensor, copies: tf.Tensor
 ) -> tuple[tf.Tensor, Edits]:
-    """The rows with their marks and escapes, and the edits that made them."""
+    """The rows with their marks and escapes, and the edits that made them.
+
+    For each of the source's spans, `copies` tells which of the target's is a copy of it, or -1.
+    """
     marks, codes = markup.marks, strings.code_points(rows + "\n")
     marks, anchors = _anchor(marks, alignment.source)
+    first, last = (tf.gather(marks.place, end) for end in _ends(markup.marks.partner))
+    is_in_copy, in_copy = _in_copies(alignment, copies, marks.place, first, last)
+    anchors = anchors._replace(needs_alignment=anchors.needs_alignment & ~is_in_copy)
     known = _known_places(marks, anchors, alignment, is_sentence)
     place = tf.where(anchors.needs_alignment, _aligned_places(marks, anchors, alignment), known)
+    ends_in_copy, end_in_copy = _in_copies(alignment, copies, *[marks.place] * 3)
+    place = tf.where(is_in_copy, in_copy, tf.where(ends_in_copy, end_in_copy, place))
     is_break = marks.kind == BREAK
     breaks = _break_places(marks, anchors, alignment, codes, is_sentence, known)
     starts = row_starts(rows)
@@ -129,6 +137,25 @@ def _known_places(
         found.start + marks.place - tf.where(in_sentence, edges.start[0], own.start),
     )
     return tf.clip_by_value(place, found.start, found.end)
+
+
+def _in_copies(
+    alignment: Alignment, copies: tf.Tensor, place: tf.Tensor, first: tf.Tensor, last: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Whether each stretch from `first` to `last` is only a part of a span that is copied, and
+    where in the copy its `place` lies."""
+    # One more span, past every place, gives each search something to find.
+    (starts, ends), (new_starts, _) = (
+        [
+            tf.pad(tf.gather(edge, places(side.cells.is_span)), [[0, 1]], constant_values=2**30)
+            for edge in side.cells[:2]
+        ]
+        for side in (alignment.source, alignment.target)
+    )
+    span = count_below(ends, first + 1)
+    start, end, copy = take((starts, ends, tf.concat([copies, [-1]], 0)), span)
+    is_inside = (start <= first) & (last <= end) & (last > start) & (last - first < end - start)
+    return is_inside & (copy >= 0), tf.gather(new_starts, tf.maximum(copy, 0)) + place - start
 
 
 def _aligned_places(marks: Marks, anchors: _Anchors, alignment: Alignment) -> tf.Tensor:

@@ -108,13 +108,19 @@ _ESCAPED_MARKUP = r"&lt;/?\w+/?&gt;|&amp;#?\w{2,8};"
 LINK_TARGET = r"""\]\((?:[^\s()]|\([^\s()]*\))*(?: +"[^"\n]*")?\)"""
 _LINK_PARTS = rf"!?\[{LINK_TARGET}|(?m:^\[[^\[\]\n^]+\]: \S+$)|<[a-z]+:[^\s<>]+>"
 
+_SUBSCRIPTED = r"\b[a-zA-Z]\w{0,7}(?:<sub>[^<\s]{1,8}</sub>\w{0,8})+"
+# A template's branches and loops, which hold text. Its other tags stand for a value.
+CONTROL_TAG = (
+    r"\{%-?\s*(?:if|el(?:se|s?if)|for|empty|unless|case|when|plural|block\w*|with|end\w+)\b.*"
+    r"|\{\{~?\s*(?:[#/^]|else\b).*|<%[^=].*"
+)
 _SPECIAL_NAME = r"\b__(?:init|main|name|file|all|dict|call|class|str|repr|future)__\b"
 
 # No markup and no glossary term is looked for inside one of these.
 LITERAL = "|".join(
     [
         *(CODE, _DECLARATION, _LINK_PARTS, _ESCAPED_MARKUP, _MATHEMATICS),
-        *(_ADDRESS, _FIELD, _COMMAND, ESCAPED_BREAK, _SPECIAL_NAME),
+        *(_ADDRESS, _FIELD, _COMMAND, ESCAPED_BREAK, _SPECIAL_NAME, _SUBSCRIPTED),
     ]
 )
 # What is left of markup when it has no partner, and signs that only code has.
@@ -124,13 +130,23 @@ _STRAY = (
 OPAQUE = "|".join([LITERAL, COMMENT, TAG, ENTITY, _FLAG, _HANDLE, _IDENTIFIER, _STRAY])
 
 GROUP_SPACE = r" \x{A0}\x{2009}\x{202F}"
-CURRENCY = r"(?:(?:\b[A-Z]{1,3})?[$€£¥₹]|\b(?:USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|INR|MXN) )"
+_CURRENCY_CODE = r"\b(?:USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|INR|MXN|Rs)"
+CURRENCY = rf"(?:(?:\b[A-Z]{{1,3}})?[$€£¥₹]|{_CURRENCY_CODE} ?)"
 _MORE_DIGITS = r"(?:[.,:/–．，-]\p{Nd}+)"
+_PHONE = (
+    r"(?:\B\+\d{1,3} ?)?\(\d{2,4}\) ?\d{2,4}(?:[ -]\d{2,4})+\b"
+    r"|(?:\B\+\d{1,3}(?:[ -]\d)?|\b0\d{1,4})(?:[ -]\d{2,6}){2,5}\b"
+)
 # All but one or two digits that stand alone.
 NUMBER = (
-    rf"(?:\B[-−+](?:{CURRENCY})?|{CURRENCY})(?:\d{{1,3}}(?:[{GROUP_SPACE}]\d{{3}})+\b|\d+)"
+    rf"{_PHONE}|\b\d+ \d/\d\d?\b|(?:\B[-−+])?{CURRENCY}?\B\.\d+"
+    rf"|(?:\B[-−+](?:{CURRENCY})?|{CURRENCY})(?:\d{{1,3}}(?:[{GROUP_SPACE}]\d{{3}})+\b|\d+)"
     rf"{_MORE_DIGITS}*|\b\d{{1,3}}(?:[{GROUP_SPACE}]\d{{3}})+\b{_MORE_DIGITS}*"
     rf"|\p{{Nd}}+{_MORE_DIGITS}+|\p{{Nd}}{{3,}}"
 )
-_NOT_A_WORD = r"[a-zA-Z]{64,}|(?:\d+|\b[a-z]{1,2})[²³¹¼½¾]+|\d\x{FE0F}?\x{20E3}"
-PROTECTED = f"{OPAQUE}|{_NOT_A_WORD}|{NUMBER}"
+_NOT_A_WORD = (
+    r"[a-zA-Z]{64,}|(?:\d+|\b[a-z]{1,2})[²³¹¼½¾]+|\d\x{FE0F}?\x{20E3}"
+    r"|\B\.(?:[a-z][a-z0-9]+|[A-Z]{2,})\b"
+)
+# The first would otherwise pass for a code and a number.
+PROTECTED = rf"{_CURRENCY_CODE}\d+{_MORE_DIGITS}+|{OPAQUE}|{_NOT_A_WORD}|{NUMBER}"

@@ -12,7 +12,13 @@ from nmt_model.text.foreign import ForeignText
 from nmt_model.text.glossary import Glossary, forms_of
 from nmt_model.text.language_pair import LanguagePair
 from nmt_model.text.numbers import Separators, ShortNumbers, line_numbers
-from nmt_model.text.span_patterns import ESCAPED_BREAK, PROTECTED, TAG, UNNUMBERED_FIELD
+from nmt_model.text.span_patterns import (
+    CONTROL_TAG,
+    ESCAPED_BREAK,
+    PROTECTED,
+    TAG,
+    UNNUMBERED_FIELD,
+)
 from nmt_model.text.strings import Pieces
 
 BLOCK_ELEMENTS = (
@@ -24,15 +30,16 @@ _BLOCK = rf"(?i:</?(?:{BLOCK_ELEMENTS})[\s/>]|<[!?]|(?:```|~~~).*\n|```\w*$|\]\]
 _LINE_FEED = "%n"  # in Java; in Qt it is a count, and a space follows
 # The first that fits decides. An empty span parts two elements that touch.
 _KINDS = {
-    markers.BLOCK_TAG: rf"|{ESCAPED_BREAK}|{messages.SYNTAX}|{_BLOCK}",
+    markers.BLOCK_TAG: rf"|{ESCAPED_BREAK}|{messages.SYNTAX}|{CONTROL_TAG}|{_BLOCK}",
     markers.CLOSING_TAG: r"</[^<>]*>|\*{2,3}|~~|__",
     markers.WORD: r"<[^<>]*/>|<img\b.*",
     markers.OPENING_TAG: TAG,
     markers.FIELD: UNNUMBERED_FIELD,
     markers.DECORATION: r"[\pM\p{So}\p{Sk}\p{Cf}\x{1F000}-\x{1FFFF}]+",
 }
-# Dashes between words are matched only so that no flag starts among them.
-_SPAN = rf"\b--+|{PROTECTED}|\p{{Nd}}+"
+# These are prose, and are matched only so that no flag, number or field starts among them.
+_PROSE = r"--+|\.\.+|%[a-z]{3,}"
+_SPAN = rf"\b--+|\b%[a-z]{{3,}}|{PROTECTED}|\.\.+|\p{{Nd}}+"
 
 
 class Spans(NamedTuple):
@@ -53,6 +60,7 @@ class SpanFinder(tf.Module):
         self,
         languages: LanguagePair,
         short_numbers: ShortNumbers,
+        forms: tf.lookup.StaticHashTable,
         is_target: bool = False,
         glossary: Mapping[str, str] | None = None,
     ) -> None:
@@ -61,7 +69,7 @@ class SpanFinder(tf.Module):
         alphabet = vocabulary.target_alphabet if is_target else vocabulary.alphabet
         self._foreign = ForeignText(alphabet, vocabulary.compounds(is_target))
         self._short_numbers = short_numbers
-        self._separators = Separators(languages.source, languages.target)
+        self._separators = Separators(languages.source, languages.target, forms)
         self._glossary = Glossary(glossary, alphabet) if glossary else None
 
     def __call__(
@@ -100,6 +108,6 @@ class SpanFinder(tf.Module):
             spans = Spans(*map(tf.where, [is_term] * 4, (markers.TERM, *forms), spans))
 
         stays = self._short_numbers.are_shown(text, before, starts_row)
-        stays |= strings.matches(text, "--+")
+        stays |= strings.matches(text, _PROSE) & ((before == "") | ~strings.matches(text, "%.*"))
         masked = put(pieces.values, where, tf.where(stays, text, spans.marker))
         return pieces.join(masked, like), take(spans, places(~stays))

@@ -18,7 +18,7 @@ from nmt_model.data.shortlists import learn_shortlist
 from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError, NmtError, TrainingError
 from nmt_model.importers.locate import locate
-from nmt_model.language_codes import primary_code
+from nmt_model.language_codes import closeness
 from nmt_model.layers.transformer import Transformer
 from nmt_model.model import Model
 from nmt_model.storage import model_files
@@ -61,7 +61,7 @@ def train(
         corpus = TranslatedSources(
             **vars(corpus),
             translate=teacher.generate,
-            cache=folder.translations,
+            cache=folder.translations / str(_digest(learn_from)),
             keeps_targets=guide is not None,
         )
     origin = _describe_data(corpus, settings, languages)
@@ -155,7 +155,7 @@ def _require_fit_teacher(
 ) -> None:
     """A guide runs in each step; any other teacher only translates the corpus."""
     pair = teacher.languages.source, teacher.languages.target
-    if [*map(primary_code, pair)] != [primary_code(origin[side]) for side in ("source", "target")]:
+    if not all(map(closeness, pair, (origin["source"], origin["target"]))):
         raise ConfigError(f"the teacher translates {pair[0]} to {pair[1]}, unlike the corpus")
     if is_guide and (longest := teacher.network.config.max_length) < settings.model.max_length:
         raise ConfigError(f"max_length must be at most the teacher's, {longest}")

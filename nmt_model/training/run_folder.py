@@ -15,6 +15,7 @@ from nmt_model.errors import ModelError, TrainingError
 from nmt_model.storage.folders import read_manifest, require_unused, write_manifest
 
 FORMAT_VERSION = 2  # of the checkpoint too
+_PARTIAL = ".partial-*"
 
 
 def _with_defaults(description: dict[str, Any]) -> dict[str, Any]:
@@ -36,7 +37,8 @@ class RunFolder:
         self.checkpoint = self._work / "checkpoint.npz"
 
     def require_usable(self) -> None:
-        left_by_a_start = {self._work / "lock", self._work / ".partial-run.json", self._work}
+        left_by_a_start = {self._work, self._work / "lock", *self._work.glob(_PARTIAL)}
+        left_by_a_start |= {self.translations, *self.translations.rglob("*")}
         if not self._manifest.exists() and not (
             self._work.is_dir() and set(self.path.rglob("*")) <= left_by_a_start
         ):
@@ -60,13 +62,20 @@ class RunFolder:
                         "Repeat the first command, or choose another output folder"
                     )
             write_manifest(self._manifest, FORMAT_VERSION, description)
-            for abandoned in self._work.glob(".partial-*/"):
-                shutil.rmtree(abandoned)
+            for abandoned in self._work.glob(_PARTIAL):
+                shutil.rmtree(abandoned) if abandoned.is_dir() else abandoned.unlink()
             yield
 
     def abandon(self) -> None:
-        """Undo a start that got nowhere, so that a mended command may use the folder."""
-        if not self.checkpoint.exists():
+        """Undo a start that got nowhere, so that a mended command may use the folder.
+
+        A teacher's translations may have taken hours, so they stay.
+        """
+        if self.checkpoint.exists():
+            return
+        if self.translations.exists():
+            self._manifest.unlink()
+        else:
             shutil.rmtree(self._work)
 
     def finish(self) -> None:

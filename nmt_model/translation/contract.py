@@ -1,5 +1,6 @@
 """The limits, statuses and defaults that bundles and their callers share."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from nmt_model.config import Checked, bounded
@@ -7,8 +8,6 @@ from nmt_model.config import Checked, bounded
 MAX_ROW_BYTES = 100_000
 MAX_REQUEST_BYTES = 32_000_000
 MAX_REQUEST_ROWS = 250_000
-# What a server's batcher accepts at once. That many full rows still fit in one request.
-MAX_SERVER_ROWS = 256
 
 NBEST_SIZE = 8
 MAX_BEAM_WIDTH = 32
@@ -30,3 +29,18 @@ REFUSALS = {
 class BeamConfig(Checked):
     beam_width: int = bounded(5, 1, MAX_BEAM_WIDTH)
     length_penalty: float = bounded(0.6, 0, MAX_LENGTH_PENALTY)
+
+
+def encoded_rows(texts: Iterable[str | bytes]) -> list[bytes]:
+    if isinstance(texts, str | bytes):
+        raise TypeError("pass a list of texts, such as [text], not one text")
+    if isinstance(texts, Mapping):
+        raise TypeError("pass a list of texts, such as list(mapping.values()), not a mapping")
+    rows = []
+    for text in texts:
+        if not isinstance(text, str | bytes):
+            raise TypeError(f"row {len(rows)} is {type(text).__name__}, not text")
+        # A lone surrogate stays invalid, and one byte over the limit is enough to be refused.
+        raw = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+        rows.append(raw[: MAX_ROW_BYTES + 1])
+    return rows

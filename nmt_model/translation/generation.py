@@ -24,11 +24,9 @@ class Generator:
         return tf.function(getattr(self._engine, search), [rows], autograph=False)
 
     def __call__(self, texts: Iterable[str], search: str) -> list[str]:
-        if isinstance(texts, str | bytes):
-            raise TypeError("pass a list of texts, such as [text], not one text")
-        graph = self._graph(search)
+        rows, graph = contract.encoded_rows(texts), self._graph(search)
         self._engine.use_weights_of(self._model)  # they may have been trained since the last call
-        outputs = graph(tf.constant(list(texts), tf.string))
+        outputs = graph(tf.constant(rows, tf.string))
         for row, status in enumerate(outputs["status"].numpy()):
             if refusal := contract.REFUSALS.get(status.decode()):
                 raise CorpusError(f"row {row} was refused: {refusal}")

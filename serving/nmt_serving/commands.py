@@ -13,8 +13,7 @@ from typing import Any
 from nmt_model.commands import add_corpus_options, sources_from
 from nmt_model.data.sources import Sources
 from nmt_model.errors import ConfigError, CorpusError
-from nmt_model.importers.locate import locate
-from nmt_model.language_codes import primary_code
+from nmt_model.importers.locate import locate, require_pair
 from nmt_model.translation import contract
 from nmt_serving.endpoint import Patience
 from nmt_serving.formats import names
@@ -100,14 +99,9 @@ def _open_translator(options: argparse.Namespace) -> Translator:
     translator = Translator.connect(
         options.server, timeout=options.timeout, ca_file=options.ca_file
     )
-    for side in ("source", "target"):
-        wanted = getattr(options, side)
-        served = translator.manifest if wanted else None
-        if served and primary_code(served[side]) != primary_code(wanted):
-            raise ConfigError(
-                f"the server translates {served['source']} to {served['target']}, "
-                f"so leave out --{side} {wanted}"
-            )
+    if (options.source or options.target) and (served := translator.manifest):
+        pair = served["source"], served["target"]
+        require_pair("the server", pair, options.source, options.target)
     return translator
 
 

@@ -16,6 +16,7 @@ from typing import Any
 from nmt_export import bundle_files
 from nmt_export.cache import bundle_for
 from nmt_model.errors import ModelError, ServerError
+from nmt_model.importers.locate import locate, require_pair
 from nmt_model.runtime.process import usable_cores
 from nmt_model.storage import model_files
 from nmt_serving.endpoint import model_path
@@ -49,11 +50,12 @@ def add_serve_verb(verbs: Any) -> None:
     add, default = parser.add_argument, "default: %(default)s"
     add(
         "base",
-        type=Path,
         nargs="?",
         metavar="BASE",
         help="the folder of versions that export wrote, or a model; default: the built-in one",
     )
+    add("--source", metavar="LANGUAGE", help="with --target, chooses a model or its pair")
+    add("--target", metavar="LANGUAGE")
     add("--engine", choices=_COMMANDS, help="default: Docker if it can run, otherwise built-in")
     add("--name", help=f"of the model in URLs; {default}")
     add("--host", type=ipaddress.ip_address, metavar="IP", help=f"to listen on; {default}")
@@ -67,7 +69,7 @@ def add_serve_verb(verbs: Any) -> None:
 def _serve(arguments: argparse.Namespace) -> None:
     names = (spec.name for spec in dataclasses.fields(ServerOptions))
     options = ServerOptions(**{name: getattr(arguments, name) for name in names})
-    base = _find_base(arguments.base)
+    base = _find_base(arguments.base, arguments.source, arguments.target)
     engine = arguments.engine or _choose_engine(options)
     command = _COMMANDS[engine](base, options)
     if arguments.dry_run:
@@ -89,9 +91,10 @@ def _serve(arguments: argparse.Namespace) -> None:
         os.execvpe(command[0], command, _USER_ENVIRONMENT)
 
 
-def _find_base(given: Path | None) -> Path:
+def _find_base(name: str | None, source: str | None, target: str | None) -> Path:
     """Given no version a server would wait for ever, and given a broken one it would stop."""
-    if given is None or (given / model_files.MANIFEST).exists():
+    given = locate(name, source, target)
+    if (given / model_files.MANIFEST).exists():
         given = bundle_for(given).parent
     base = given.resolve()
     if (base / "saved_model.pb").exists():
@@ -102,6 +105,7 @@ def _find_base(given: Path | None) -> Path:
         raise ModelError(f"{base} holds no numbered version; write one with: {export}")
     newest = versions[max(versions)]
     manifest = bundle_files.describe(newest)
+    require_pair(base, (manifest["source"], manifest["target"]), source, target)
     bundle_files.verify(newest, manifest)
     if manifest["options"]["precision"] != "float32":
         from nmt_export.session import require_runnable  # with TensorFlow

@@ -10,8 +10,7 @@ from typing import Any
 
 from nmt_export.local import open_local
 from nmt_model.errors import ConfigError, ServerError
-from nmt_model.translation import contract
-from nmt_model.translation.contract import BeamConfig
+from nmt_model.translation.contract import BeamConfig, encoded_rows
 from nmt_serving.backend import Backend
 from nmt_serving.endpoint import Endpoint, Patience, Tls
 from nmt_serving.remote import NoSignatureError
@@ -21,8 +20,8 @@ Texts = Iterable[str | bytes]
 _INT32_MAX = 2**31 - 1
 # About a second of beam search on two cores. That leaves room, within the server's 30 seconds,
 # for the widest beam and for other clients' requests.
-_SERVER_REQUEST_BYTES = 20_000
-# What a bundle runs in one piece. For more, it would set up a second copy of its kernels.
+SERVER_REQUEST_ROWS, _SERVER_REQUEST_BYTES = 256, 20_000
+# What a bundle runs in one piece.
 _LOCAL_REQUEST_BYTES = 500_000
 _LINK = re.compile(rb"(\d+):(\d+)-(\d+):(\d+)")
 # What each row of an output holds. A list stands for a row of several such values.
@@ -59,15 +58,14 @@ class Translator:
         precision: str | None = None,
         glossary: Mapping[str, str] | str | Path | None = None,
         formality: str | None = None,
-        path: str | Path | None = None,
     ) -> "Translator":
         """Run in this process a bundle, a folder of versions, a model or a foreign checkpoint.
 
         Without `model` the languages choose one, and without those it is the built-in model.
-        `glossary` is a mapping of terms, or a file of them. `path` is another name for `model`.
+        `glossary` is a mapping of terms, or a file of them.
         """
         backend = open_local(
-            path if model is None else model,
+            model,
             source=source,
             target=target,
             precision=precision,
@@ -107,7 +105,7 @@ class Translator:
             from nmt_serving.rest_backend import RestBackend
 
             backend = RestBackend(endpoint, patience)
-        return cls(backend, contract.MAX_SERVER_ROWS, _SERVER_REQUEST_BYTES)
+        return cls(backend, SERVER_REQUEST_ROWS, _SERVER_REQUEST_BYTES)
 
     @property
     def manifest(self) -> dict[str, Any] | None:
@@ -143,7 +141,7 @@ class Translator:
         max_length: int | Iterable[int] = 0,
     ) -> list[Alternatives]:
         """Each option is one value or one for each row. A `max_length` of 0 is automatic."""
-        rows = _encode(texts)
+        rows = encoded_rows(texts)
         manifest = (
             self.manifest if rows and (beam_width is None or length_penalty is None) else None
         )
@@ -167,7 +165,7 @@ class Translator:
         return results
 
     def score(self, texts: Texts, translations: Texts) -> list[PairScore]:
-        inputs = {"text": _encode(texts), "translation": _encode(translations)}
+        inputs = {"text": encoded_rows(texts), "translation": encoded_rows(translations)}
         rows = self._call("score", inputs, ["log_probability", "tokens", "status"])
         return [PairScore(total, tokens, status.decode()) for total, tokens, status in rows]
 
@@ -176,7 +174,9 @@ class Translator:
         outputs = ["translation", "score", "status", "alignment"]
         return [
             Aligned(text.decode(), score, status.decode(), tuple(_links(links)))
-            for text, score, status, links in self._call("align", {"text": _encode(texts)}, outputs)
+            for text, score, status, links in self._call(
+                "align", {"text": encoded_rows(texts)}, outputs
+            )
         ]
 
     def translate_file(
@@ -217,7 +217,9 @@ class Translator:
         self.close()
 
     def _translate(self, signature: str, texts: Texts) -> list[Translation]:
-        rows = self._call(signature, {"text": _encode(texts)}, ["translation", "score", "status"])
+        rows = self._call(
+            signature, {"text": encoded_rows(texts)}, ["translation", "score", "status"]
+        )
         return [Translation(text.decode(), score, status.decode()) for text, score, status in rows]
 
     def _call(
@@ -251,21 +253,6 @@ class Translator:
             size += row_size
         if sides[0]:
             yield slice(start, None)
-
-
-def _encode(texts: Texts) -> list[bytes]:
-    if isinstance(texts, str | bytes):
-        raise TypeError("pass a list of texts, such as [text], not one text")
-    if isinstance(texts, Mapping):
-        raise TypeError("pass a list of texts, such as list(mapping.values()), not a mapping")
-    rows = []
-    for text in texts:
-        if not isinstance(text, str | bytes):
-            raise TypeError(f"row {len(rows)} is {type(text).__name__}, not text")
-        # A lone surrogate stays invalid, and one byte over the limit is enough to be refused.
-        raw = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-        rows.append(raw[: contract.MAX_ROW_BYTES + 1])
-    return rows
 
 
 def _holds(value: Any, kind: Any) -> bool:

@@ -51,7 +51,8 @@ def test_an_entry_gains_signatures_and_is_rebuilt_when_damaged(imported):
         assert bundle_files.describe(first)["signatures"] == ["beam"]
         assert translator.score(["A cat."], ["Miku."])[0].tokens > 1
         expected = translator.beam(["A cat."])
-    (grown,) = bundle_files.versions(first.parent).values()
+    grown = bundle_files.find_bundle(first.parent)
+    assert first.exists(), "another process may be about to load it"
     assert bundle_files.describe(grown)["signatures"] == ["beam", "score"]
 
     (weights,) = grown.glob("variables/*.data-*")
@@ -60,6 +61,7 @@ def test_an_entry_gains_signatures_and_is_rebuilt_when_damaged(imported):
         Translator.load(grown)
     with Translator.load(imported) as translator:
         assert translator.beam(["A cat."]) == expected
+    assert len(bundle_files.versions(first.parent)) == 1
 
 
 @pytest.mark.parametrize("choice", [{"precision": "int8"}, {"glossary": {"cat": "gato"}}])

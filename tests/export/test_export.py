@@ -61,6 +61,8 @@ def test_weights_are_stored_once(bundle):
 def test_generate_gives_what_the_bundle_gives_and_follows_the_weights(translator):
     model, texts = Model.load("built-in"), ["We missed the <b>last</b> train.", "", "Thank you."]
     assert model.generate(texts) == [row.text for row in translator.beam(texts)]
+    with pytest.raises(TypeError, match="not a mapping"):
+        model.generate({"key": "Thank you."})
     gain = model.network.decoder.final_norm.gain
     gain.assign(-gain)
     assert model.generate(texts)[2] != translator.beam(texts)[2].text

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from nmt_model.errors import ConfigError
 from nmt_model.importers.hub import is_hub_name
 from nmt_model.importers.locate import locate
 from nmt_model.model import Model
@@ -54,6 +55,19 @@ def test_a_folder_is_imported_once_and_again_when_it_changes(marian, capsys):
     assert locate(folder, "English", "eo") == folder
     write_random_marian(marian, activation_function="relu")
     assert Model.load(marian).network.config.activation == "relu"
+
+
+def test_a_damaged_import_is_made_again(marian):
+    weights = locate(marian) / model_files.WEIGHTS
+    whole = weights.stat().st_size
+    weights.write_bytes(b"half")
+    assert (locate(marian) / model_files.WEIGHTS).stat().st_size == whole
+
+
+@pytest.mark.parametrize("pair", [(None, "en"), ("auto", "en")])
+def test_the_source_language_is_not_detected(pair):
+    with pytest.raises(ConfigError, match="not detected"):
+        locate(None, *pair)
 
 
 def test_each_target_is_a_model_of_its_own(tmp_path):

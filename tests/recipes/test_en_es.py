@@ -62,5 +62,5 @@ def test_frames_are_filled_alike_on_both_sides(corpora, kind):
 
 
 def test_the_settings_are_valid():
-    for name in ("data", "teacher", "student"):
+    for name in ("general", "focused"):
         assert Settings().override_from(RECIPE / f"{name}.toml") != Settings()

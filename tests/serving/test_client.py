@@ -10,6 +10,7 @@ import pytest
 from nmt_model.errors import ServerError
 from nmt_model.translation import contract
 from nmt_serving import Translator
+from nmt_serving.translator import SERVER_REQUEST_ROWS
 from support.servers import ROUTES
 
 pytestmark = pytest.mark.slow
@@ -99,7 +100,7 @@ def test_no_rows_give_no_results(remote):
 
 
 def test_a_job_larger_than_a_request_keeps_its_order(remote, translator):
-    texts = [f"Room {number}." for number in range(contract.MAX_SERVER_ROWS + 20)]
+    texts = [f"Room {number}." for number in range(SERVER_REQUEST_ROWS + 20)]
     assert_same(remote.greedy(texts), translator.greedy(texts))
 
 

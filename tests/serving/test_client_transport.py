@@ -12,11 +12,11 @@ import trustme
 from grpc import StatusCode
 
 from nmt_model.errors import ConfigError, ServerError
-from nmt_model.translation import contract
 from nmt_serving import Translation, Translator, remote
 from nmt_serving.built_in.service import RequestError, Service
 from nmt_serving.built_in.versions import Versions
 from nmt_serving.endpoint import Endpoint, Tls
+from nmt_serving.translator import SERVER_REQUEST_ROWS
 from support.servers import ROUTES, free_ports, http_server, in_thread
 
 FLOAT32_TENTH = 0.10000000149011612
@@ -164,7 +164,7 @@ def test_jobs_are_cut_by_rows_and_by_bytes(url, model):
     texts = [str(n) for n in range(600)] + [f"{n:999}" for n in range(100)] + ["a" * 90_000, "b"]
     assert [result.text for result in greedy(url, texts)] == texts
     requests = model.requests
-    assert max(map(len, requests)) == contract.MAX_SERVER_ROWS
+    assert max(map(len, requests)) == SERVER_REQUEST_ROWS
     assert all(len(rows) == 1 or sum(map(len, rows)) <= 30_000 for rows in requests)
     assert len(requests) < 15
 

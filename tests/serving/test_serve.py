@@ -152,6 +152,11 @@ def test_without_a_base_it_serves_the_built_in_model(serve, bundle):
     assert str(bundle.parent.resolve()) in shlex.split(serve("--dry-run").stdout)
 
 
+def test_a_model_is_named_as_for_any_other_verb(serve, bundle, base):
+    assert str(bundle.parent.resolve()) in shlex.split(serve("built-in", "--dry-run").stdout)
+    assert_refused(serve(base, "--target", "es", "--dry-run"), "de to ja, not de to es")
+
+
 def assert_refused(done, *causes):
     assert done.returncode in (1, 2)
     assert (done.stdout, done.stderr.count("\n")) == ("", 1)

@@ -11,6 +11,7 @@ GLOSSARY = {
     "Blue Fox Pro": "⟦pro⟧",
     "Fox Pro Max": "⟦max⟧",
     "C++": "⟦c⟧",
+    "IT": "⟦ti⟧",
     "can": "⟦lata⟧",
     "a.*(b": r"⟦\1$0⟧",
     "Xbox 360": "⟦consola⟧",

@@ -119,6 +119,23 @@ def test_tags_change_no_word_and_stay_nested(translate):
         ElementTree.fromstring(f"<row>{''.join(tag.findall(text))}</row>")
 
 
+def test_pairs_within_a_span_keep_what_they_hold(translate):
+    held = [
+        "<del>20</del><ins>15</ins>",
+        "<b>$</b><i>25</i>",
+        "<b>Emily</b> <i>White</i>",
+        "A<b>B1</b>C",
+    ]
+    rows = [f"We like {{n}} and {span} a lot." for span in held]
+    for span, text in zip(held, translate(rows), strict=True):
+        assert span in text
+
+
+def test_a_pair_that_ends_within_a_name_leaves_the_rest_to_the_next(translator):
+    (row,) = translator.beam(["<b>Dear John</b> <i>Baker</i>, your order is ready."])
+    assert "John</b> <i>Baker</i>" in row.text
+
+
 def test_markdown_changes_no_word(translate):
     generator = random.Random(2)
     pairs = [("[", "](a/b_c.md#d)"), ("**", "**"), ("_", "_")]
@@ -275,11 +292,16 @@ def test_each_row_stops_at_its_own_cap(untrained):
         ("Ticket", ["Incidencia"]),
         ("CLOSE THE TICKETS", ["INCIDENCIAS"]),
         ("We met at the Ticket Hall", []),
+        ("Reply to Ticket", ["incidencia"]),
+        ("we thank you\nTicket closed", ["incidencia"]),
+        ("It is the IT desk.", ["⟦ti⟧"]),
     ],
 )
 def test_glossary_terms_are_literal_whole_words_longest_first(untrained, text, terms):
     for search in (untrained.greedy, untrained.nbest):
         translation = re.sub("</?b>", "", search([text])[0].text)
+        if text.count(" ") > 1:  # random weights may put a term first, where it gets a capital
+            translation = translation.replace("Incidencia", "incidencia")
         assert sorted(re.findall("⟦.*?⟧|(?i:incidencias?)", translation)) == terms
 
 

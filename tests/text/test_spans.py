@@ -11,7 +11,7 @@ from support.echo import Echo
     [
         *("%,d", "%'d", "%#@files@", "%lld", "%1$@", "%<name>s", "%Y-%m-%d", "%1", "%n"),
         *("$1", "$NAME$", "$t(common.user)", "$(HOME)", ":number", ":sun:", "*|FNAME|*"),
-        *("[[user]]", "{{{", "{{{raw}}}", "{% if a %}", "<%= name %>", "<x id='1'/>"),
+        *("[[user]]", "{{{", "{{{raw}}}", "{% url a %}", "<%= name %>", "<x id='1'/>"),
         *(
             "--dry-run",
             "--level=high",
@@ -26,6 +26,8 @@ from support.echo import Echo
         *("$x^2 + y = 4$", r"$\alpha$", "$2 + 2 = 4$", r"\(a + b\)", "$$a + b$$", r"\textbf{x}"),
         *(r"C:\Program Files\My App\read me.txt", r"\\server\share", "docs/guide/install.md"),
         *("![](doc/plot.png)", "<https://example.com/a>", "A$300", "&lt;b&gt;", "km²", "-15"),
+        *(".5", "$.99", "-.05", ".NET", ".gitignore", "1 1/2", "H<sub>2</sub>O", "x<sub>i</sub>"),
+        *("+1 (415) 555-2671", "(555) 123-4567", "+44 20 7946 0958", "020 7946 0958"),
         '<span translate="no">The Green Table</span>',
         '<b class="big notranslate">The <b>Green</b> Table</b>',
         '<xliff:g id="n">the name</xliff:g>',
@@ -61,6 +63,11 @@ def test_a_span_is_one_slot_and_keeps_its_spaces(echo, span):
         ),
         ("```python\nGo home", ["Go home"]),
         ("![A badge](a.svg) A fast parser", ["A badge", "A fast parser"]),
+        ("{% if a %}You won{% else %}You lost{% endif %}", ["You won", "You lost"]),
+        ("Get {{#if a}}more{{else}}less{{/if}}", ["Get", "more", "less"]),
+        ('<a href="/">home</a><a href="/a">help</a>', ["home", "help"]),
+        ("Use 2<sup>n</sup> or 10<sup>-3</sup> of it", ["Use 2 or 10 of it"]),
+        ("Get 20%off...now", ["Get 20% off...now"]),
         ("Save &As", ["Save As"]),
         ("E&xit", ["Exit"]),
         ("un**believ**able and *so* __good__", ["unbelievable and so good"]),
@@ -106,6 +113,8 @@ def test_escapes_come_back_as_the_row_wrote_them(echo):
             "Use Python 3.11 and 802.11b at 2.4 GHz",
             "Use Python 3.11 and 802.11b at 2,4 GHz",
         ),
+        ("en", "es", "Python 3.10 needs 1.5 GB", "Python 3.10 needs 1,5 GB"),
+        ("en", "es", "Pay USD1,500 for 1.250L", "Pay USD1\u00a0500 for 1,250L"),
         ("en", "fr", "From 1,000-2,000 on 3.10.2020", "From 1\u00a0000-2\u00a0000 on 3.10.2020"),
         ("en", "es-MX", "It weighs 1,500.5 kg.", "It weighs 1,500.5 kg."),
         (
@@ -117,7 +126,7 @@ def test_escapes_come_back_as_the_row_wrote_them(echo):
     ],
 )
 def test_a_number_reads_the_same_in_the_target_language(source, target, row, expected):
-    assert Echo(source, target)(row) == expected
+    assert Echo(source, target, word_forms=["take"])(row) == expected
 
 
 @pytest.mark.parametrize(
@@ -133,6 +142,10 @@ def test_a_number_reads_the_same_in_the_target_language(source, target, row, exp
         ("Save Changes", ["Save Changes"]),
         ("Will You Come", ["Will You Come"]),
         ("London", ["London"]),
+        ("Dear John BAKER,", ["Dear ¤,"]),
+        ("DEAR MARY GREEN, COME", ["DEAR ¤, COME"]),
+        ("YOU WILL COOK", ["YOU WILL COOK"]),
+        ("Hi Mom,", ["Hi Mom,"]),
         ("Olive Green Jacket", ["Olive Green Jacket"]),
         ("Posted by Emily Okafor", ["Posted by ¤"]),
         ("Christopher Columbus sailed by April 5.", ["Christopher Columbus sailed by April 5."]),
@@ -141,6 +154,12 @@ def test_a_number_reads_the_same_in_the_target_language(source, target, row, exp
 def test_names_are_told_from_labels(row, seen):
     words = "valued customer all read save changes you come best jacket"
     assert Echo(word_forms=words.split()).seen(row) == seen
+
+
+def test_a_name_that_the_model_spaced_touches_its_opening_quote(echo):
+    translation = '" \ue000" y ( \ue001) y "eso" \ue002'
+    row = '"Emily White" and (Mark Price) and "that" Tom Baker'
+    assert echo(row, translation) == '"Emily White" y (Mark Price) y "eso" Tom Baker'
 
 
 def test_repairs_are_the_models_own_choice(echo):

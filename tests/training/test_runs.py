@@ -12,7 +12,7 @@ from nmt_export.export import export
 from nmt_model.config import PRESETS, fine_tuning
 from nmt_model.data.prepared import PreparedData, stored_pairs
 from nmt_model.data.sources import Sources
-from nmt_model.errors import TrainingError
+from nmt_model.errors import ConfigError, TrainingError
 from nmt_model.importers.locate import locate
 from nmt_model.layers.transformer import Transformer
 from nmt_model.model import Model
@@ -21,6 +21,7 @@ from nmt_model.training.backends.on_tensorflow import TensorFlowBackend
 from nmt_model.training.checkpoint import load_checkpoint, save_checkpoint
 from nmt_model.training.evaluation import describe_outcome
 from nmt_model.training.run import train
+from nmt_model.training.run_folder import RunFolder
 from nmt_model.translation.options import EngineOptions
 from nmt_serving import Translator
 from support.checkpoints import write_random_marian
@@ -164,13 +165,23 @@ def test_an_imported_teacher_translates_plain_text_once(imported, tmp_path, monk
         return [known[text] for text in texts]
 
     monkeypatch.setattr(Model, "generate", generate)
-    (tmp_path / "text.txt").write_text("\n\n".join(known))
+    (tmp_path / "text.txt").write_text("\n\n".join(known).replace(" ", "\t", 1))
     settings = SMALLEST.override({"train": {"steps": 2}})
     arguments = Sources([tmp_path / "text.txt"], target="eo"), tmp_path / "student", settings
+    mistaken = settings.override({"data": {"default_tag": "formal"}})
     with pytest.raises(KeyboardInterrupt):
-        train(*arguments, learn_from=imported)
+        train(*arguments[:2], mistaken, learn_from=imported)
+    with pytest.raises(ConfigError, match="default_tag"):
+        train(*arguments[:2], mistaken, learn_from=imported)
     train(*arguments, learn_from=imported)
     assert [text for texts in asked for text in texts] == list(known)
     assert set(stored_pairs(tmp_path / "student" / "dev.tsv")) < set(known.items())
     assert isinstance(Model.load(tmp_path / "student").languages.vocabulary, BpeVocabulary)
     assert json.loads((tmp_path / "student" / "run.json").read_text())["teacher"]
+
+
+def test_a_run_that_was_killed_at_its_start_leaves_its_folder_usable(tmp_path):
+    (tmp_path / "training").mkdir()
+    (left := tmp_path / "training" / ".partial-0a1b2c-run.json").write_text("{")
+    with RunFolder(tmp_path).claim({}):
+        assert not left.exists()

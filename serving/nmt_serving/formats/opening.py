@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt_model.errors import ConfigError
-from nmt_model.language_codes import primary_code
+from nmt_model.language_codes import closeness
 from nmt_serving.formats import names
 from nmt_serving.formats.document import require_text_encoding
 from nmt_serving.formats.jobs import DocumentJob
@@ -68,6 +68,6 @@ def languages_of(translator: "Translator", target: str | None) -> tuple[str | No
     """The caller's `target` may name a region that the model does not, but no other language."""
     known = translator.manifest or {}
     own = known.get("target")
-    if target and own and primary_code(target) != primary_code(own):
+    if target and own and not closeness(own, target):
         raise ConfigError(f"the model translates into {own}, not {target}")
     return known.get("source"), target or own
