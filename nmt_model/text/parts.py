@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from nmt_model.runtime.graphs import column, owners, places
+from nmt_model.runtime.graphs import column, owners, places, when
 from nmt_model.text.arrays import following, indices, ints, running_totals
 from nmt_model.tokenization.bpe import CAPITAL, JOINED
 from nmt_model.tokenization.vocabulary import (
@@ -88,10 +88,15 @@ def cut_into_parts(
     """The parts, the sentence of each, and for each slot the index of the first in its part."""
     slots, owed, sentence = is_slot(ids), is_owed(vocabulary, ids), owners(lengths)
     debts = tf.math.unsorted_segment_sum(ints(owed), sentence, tf.size(lengths))
-    # Weighing debts this much leaves no part with more of them than there are slot pieces.
-    is_heavy = owed & tf.gather(debts > SLOT_COUNT, sentence)
-    costs = tf.where(is_heavy, math.ceil(limit / (SLOT_COUNT - 1)), 1)
-    starts = places(_part_starts(vocabulary, ids, lengths, sentence, costs, limit))
+
+    def with_cuts() -> tf.Tensor:
+        # Weighing debts this much leaves no part with more of them than there are slot pieces.
+        is_heavy = owed & tf.gather(debts > SLOT_COUNT, sentence)
+        costs = tf.where(is_heavy, math.ceil(limit / (SLOT_COUNT - 1)), 1)
+        return places(_part_starts(vocabulary, ids, lengths, sentence, costs, limit))
+
+    whole = tf.gather(tf.cumsum(lengths, exclusive=True), places(lengths > 0))
+    starts = when(tf.reduce_any((lengths > limit) | (debts > SLOT_COUNT)), with_cuts, whole)
     part_lengths = following(starts, tf.size(ids)) - starts
     numbers = running_totals(ints(slots), part_lengths, owners(part_lengths))
     own_numbers = tf.gather(numbers, places(slots))

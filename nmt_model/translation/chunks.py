@@ -10,8 +10,9 @@ from nmt_model.runtime.graphs import count, kept_apart, loop, on_one_thread, tak
 _CHUNK_TOKENS = 1536  # above the longest part that any model takes
 # Fewer hypotheses wait on reading the weights. More pool too many of a shortlist's columns.
 _CHUNK_HYPOTHESES, _POOLED_HYPOTHESES = 128, 80
-# A step costs as much as this many sentences in it do, so the longer half gets fewer tokens.
-_STEP_SENTENCES = 4
+# A step costs about as much as this many sentences in it, and one more for each live beam, since
+# longer sentences keep more of those. So the longer half of a request gets fewer tokens.
+_STEP_SENTENCES = 3
 # A second chunk reads all the weights again, which a few tokens do not repay.
 _FEWEST_TOKENS_TO_HALVE = 64
 # How many really run together is up to the session's inter-op threads.
@@ -45,7 +46,7 @@ def map_chunks(
         descending, order = tf.math.top_k(lengths, size)
         # Even a small request is halved, so that it gets two cores.
         total, first = tf.reduce_sum(descending), tf.cumsum(descending)
-        more_steps = (descending[0] - descending) * _STEP_SENTENCES
+        more_steps = (descending[0] - descending) * (_STEP_SENTENCES + spread)
         middle = tf.maximum(count(first + more_steps <= total - first + descending), 1)
         middle = tf.where(total < _FEWEST_TOKENS_TO_HALVE, size, middle)
 

@@ -23,7 +23,8 @@ _LAST_CHANCE = 4096.0
 class _Terms(NamedTuple):
     """What each sentence has to keep to."""
 
-    debts: Debts
+    debts: Debts  # no wider than the most that a sentence has
+    bits: tf.Tensor  # [B, slots] int32, each debt's own
     caps: tf.Tensor  # [B, 1] int32
     slots: tf.Tensor  # [B, 1] int32, the bits of the debts that are no numbers
     twins: list[tf.Tensor]  # [B, slots] int32, if the model has any
@@ -44,26 +45,31 @@ def with_rules(problem: Problem, debts: Debts, twins: tf.Tensor | None = None) -
 
         def restrict() -> tuple[tf.Tensor, tf.Tensor]:
             own = terms if grid is None else take(terms, grid.sentences)
-            is_paid = _is_due(owed, own.debts) & tf.equal(own.debts.ids, column(tokens))
-            still_owed = owed - _as_bits(is_paid)
+            is_paid = _is_due(owed, own) & tf.equal(own.debts.ids, column(tokens))
+            still_owed = owed - _summed(is_paid, own.bits)
             return _ruled(logits, position, own, still_owed), still_owed
 
         is_ruled = tf.reduce_max(owed) >= tf.minimum(position, 1)
         logits, owed = when(is_ruled, restrict, (logits, owed))
         return logits, (inner_cache, owed)
 
-    slots = _as_bits(debts.ids < FIRST_TEXT)
-    terms = _Terms(debts, column(problem.caps), slots, [] if twins is None else [twins])
-    cache = (problem.cache, _as_bits(debts.ids != PAD))
+    width = tf.reduce_max(tf.where(debts.ids != PAD, tf.range(len(DEBT_BITS)) + 1, 0))
+    debts = Debts(*(values[:, :width] for values in debts))
+    bits = tf.broadcast_to(tf.constant(DEBT_BITS)[:width], tf.shape(debts.ids))
+    slots = _summed(debts.ids < FIRST_TEXT, bits)
+    terms = _Terms(
+        debts, bits, column(problem.caps), slots, [] if twins is None else [twins[:, :width]]
+    )
+    cache = (problem.cache, _summed(debts.ids != PAD, bits))
     return problem._replace(step=step, cache=cache, context=(problem.context, terms))
 
 
-def _as_bits(mask: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_sum(tf.where(mask, DEBT_BITS, 0), axis=1, keepdims=True)
+def _summed(mask: tf.Tensor, bits: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.where(mask, bits, 0), axis=1, keepdims=True)
 
 
-def _is_due(owed: tf.Tensor, debts: Debts) -> tf.Tensor:
-    return tf.equal(tf.bitwise.bitwise_and(owed, debts.turns), DEBT_BITS)
+def _is_due(owed: tf.Tensor, terms: _Terms) -> tf.Tensor:
+    return tf.equal(tf.bitwise.bitwise_and(owed, terms.debts.turns), terms.bits)
 
 
 def _ruled(logits: tf.Tensor, position: tf.Tensor, terms: _Terms, owed: tf.Tensor) -> tf.Tensor:
@@ -80,7 +86,7 @@ def _ruled(logits: tf.Tensor, position: tf.Tensor, terms: _Terms, owed: tf.Tenso
     wanted = tf.where(terms.debts.ids < FIRST_TEXT, tf.maximum(wanted, end), wanted)
     count = tf.cast(tf.raw_ops.PopulationCount(x=owed), tf.int32)
     wanted += tf.where(terms.caps - position <= count, _LAST_CHANCE, 0.0)
-    gains = tf.where(_is_due(owed, terms.debts), wanted - own, 0.0)
+    gains = tf.where(_is_due(owed, terms), wanted - own, 0.0)
     may_end = (tf.bitwise.bitwise_and(owed, terms.slots) == 0) & (position > 0)
     gains = tf.concat([gains, tf.where(may_end, 0.0, IMPOSSIBLE)], axis=1)
     cells, gains = (tf.reshape(v, [-1]) for v in (tf.concat([cells, end_cells], axis=1), gains))
