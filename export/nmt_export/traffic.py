@@ -15,7 +15,7 @@ from nmt_export.compaction import named_functions
 from nmt_export.server_settings import inter_op_threads
 from nmt_model.runtime.private import LOWERED
 from nmt_model.runtime.process import usable_cores
-from nmt_model.translation.blocks import BLOCK_BYTES, in_blocks
+from nmt_model.translation.blocks import in_blocks
 from nmt_model.translation.engine import Outputs
 
 # Above either, a request gains little from merging, and would hold up those merged with it.
@@ -65,11 +65,11 @@ class Traffic(tf.Module):
             self._last_met.assign(tf.where(has_met, ticket, -1), read_value=False)
             return _merged(queue, request.traced, text)
 
-        # Every weight passes through each branch on the way, so a lone call takes only one.
+        # Each branch on the way hands the request to another thread, so a lone call takes only one.
         outputs = tf.cond(
-            (is_short & (has_met | (self._last_met == previous))) | request.is_huge,
-            lambda: tf.cond(is_short, merged, request.in_blocks),
-            request.whole,
+            (is_short & (has_met | (self._last_met == previous))) | request.is_long,
+            lambda: tf.cond(is_short, merged, request.in_turn),
+            request.at_once,
         )
         with tf.control_dependencies([outputs["status"]]):
             self._answered.assign(ticket, read_value=False)
@@ -78,48 +78,35 @@ class Traffic(tf.Module):
 
 def unmerged(run: Callable[..., Outputs], *columns: tf.Tensor) -> Outputs:
     request = _Request(run, columns)
-    return tf.cond(request.is_huge, request.in_blocks, request.whole)
+    return tf.cond(request.is_long, request.in_turn, request.at_once)
 
 
 class _Request:
-    """Each way of running it gets kernels of its own, when that way is first taken."""
-
     def __init__(self, run: Callable[..., Outputs], columns: Sequence[tf.Tensor]) -> None:
         specs = [tf.TensorSpec([None], column.dtype) for column in columns]
         self.traced = tf.function(run, autograph=False).get_concrete_function(*specs)
         lengths = [tf.strings.length(column) for column in columns if column.dtype == tf.string]
         self.size = tf.reduce_sum(tf.cast(tf.concat(lengths, 0), tf.int64))
-        self.is_huge, self._columns = self.size > BLOCK_BYTES, columns
+        self.is_long, self._columns = self.size > LONG_BYTES, columns
 
-    def whole(self) -> Outputs:
-        return _in_turn(self.traced, self._columns, self.size > LONG_BYTES)
+    def at_once(self) -> Outputs:
+        return self.traced(*self._columns)
 
-    def in_blocks(self) -> Outputs:
-        run = functools.partial(in_blocks, self.traced, self.traced.structured_outputs)
-        return _in_turn(run, self._columns, self.is_huge)
+    def in_turn(self) -> Outputs:
+        """Long requests run one at a time.
 
-
-def _in_turn(
-    run: Callable[..., Outputs], columns: Sequence[tf.Tensor], is_long: tf.Tensor
-) -> Outputs:
-    """`run(*columns)`, with long requests one at a time.
-
-    A thread takes its own newest work first, and looks at other work only when it has none.
-    With a long request for each thread, a short one would wait until one of those had ended.
-    """
-    lock = tf.cond(
-        is_long,
-        lambda: tf.raw_ops.MutexLock(mutex=tf.raw_ops.MutexV2(shared_name="long_requests")),
-        lambda: tf.raw_ops.OptionalNone(),
-    )
-    with tf.control_dependencies([lock]):
-        admitted = [tf.identity(column) for column in columns]
-    outputs = run(*admitted)
-    # The lock ends with the last copy of its tensor, and so also when the request fails.
-    # Waiting for the call itself, without the identity, would wait only for its side effects.
-    with tf.control_dependencies([tf.identity(outputs["status"])]):
-        tf.cond(is_long, lambda: tf.raw_ops.ConsumeMutexLock(mutex_lock=lock), tf.no_op)
-    return outputs
+        A thread takes its own newest work first, and looks at other work only when it has none.
+        With a long request for each thread, a short one would wait until one of those had ended.
+        """
+        lock = tf.raw_ops.MutexLock(mutex=tf.raw_ops.MutexV2(shared_name="long_requests"))
+        with tf.control_dependencies([lock]):
+            admitted = [tf.identity(column) for column in self._columns]
+        outputs = in_blocks(self.traced, self.traced.structured_outputs, *admitted)
+        # The lock ends with the last copy of its tensor, and so also when the request fails.
+        # Waiting for the loop itself, without the identity, would wait only for its side effects.
+        with tf.control_dependencies([tf.identity(outputs["status"])]):
+            tf.raw_ops.ConsumeMutexLock(mutex_lock=lock)
+        return outputs
 
 
 def _merged(queue: str, traced: tf.types.experimental.ConcreteFunction, text: tf.Tensor) -> Outputs:
