@@ -18,7 +18,7 @@ fi
 # A pair that is in two corpora stays in the first, so ours go first.
 corpora=(
   "$work"/corpora/model-labelled-{daily,everyday,labels,prose,support}.tsv
-  "$work"/corpora/generated-*.tsv
+  "$work"/corpora/generated-{dates,names-alone,numbers,people}.tsv
 )
 for corpus in "$data"/train/*.tsv.gz; do
   corpora+=("$work/corpora/$(basename "$corpus" .gz)")
@@ -30,4 +30,5 @@ train() {
     --dev "$data/eval/pud-dev.tsv" --dev "$data/eval/interface-dev.tsv"
 }
 train general parent
-train focused general "$work"/corpora/model-labelled-{messages,shops}.tsv
+train focused general "$work"/corpora/model-labelled-{messages,shops}.tsv \
+  "$work/corpora/generated-steps.tsv"

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from address import Labeller
-from generated import Generator, Pair, names_alone
+from generated import Generator, Pair, names_alone, steps
 
 from nmt_model.data.cleaning import sentence_key
 
@@ -137,6 +137,7 @@ def gather(data: Path) -> dict[str, list[Pair]]:
         "generated-people": [*people.filled("people", 20_000), *with_full_names(everyday, people)],
         "generated-dates": list(people.filled("dates", 8_000)),
         "generated-numbers": list(people.filled("numbers", 12_000)),
+        "generated-steps": list(steps(own["model-labelled-labels"], 5_000)),
     }
     held_out = {
         sentence_key(re.sub(r"\[/?F\]", "", side))

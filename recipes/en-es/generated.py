@@ -60,6 +60,20 @@ def names_alone() -> Iterator[Pair]:
                 yield name.replace(" & ", " and "), _capitalized(spanish[code])
 
 
+def steps(labels: list[Pair], count: int) -> Iterator[Pair]:
+    """Instructions that name the short labels of an interface, with no quotes around them."""
+    chooser = random.Random(0)
+    short = [pair for pair in labels if re.fullmatch(r"[A-Z][a-z]+(?: [A-Za-z]+)?", pair[0])]
+    for frame in chooser.choices(FRAMES["steps"].strip().splitlines(), k=count):
+        source, target = (
+            side.replace("<a>", first).replace("<b>", second)
+            for side, first, second in zip(
+                frame.split(" => "), *chooser.sample(short, 2), strict=True
+            )
+        )
+        yield source, target
+
+
 class Generator:
     def __init__(self, seed: int = 0) -> None:
         self._random = random.Random(seed)

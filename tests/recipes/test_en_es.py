@@ -64,3 +64,12 @@ def test_frames_are_filled_alike_on_both_sides(corpora, kind):
 def test_the_settings_are_valid():
     for name in ("general", "focused"):
         assert Settings().override_from(RECIPE / f"{name}.toml") != Settings()
+
+
+def test_a_step_holds_each_label_in_its_own_language(corpora):
+    labels = [("Buy", "Comprar"), ("Sign out", "Salir"), ("It is too long.", "Es demasiado largo.")]
+    pairs = list(corpora.steps(labels, 50))
+    for english, spanish in labels:
+        assert [english in source for source, _ in pairs] == [spanish in t for _, t in pairs]
+    assert all("Buy" in source or "Sign out" in source for source, _ in pairs)
+    assert not any("too long" in source or "<" in source for source, _ in pairs)
