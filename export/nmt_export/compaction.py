@@ -5,6 +5,7 @@ the functions below it, puts them through a dozen passes, and makes kernels that
 use. A plain call or a branch does none of that, so equal functions can share their kernels.
 """
 
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -32,6 +33,34 @@ def compact(bundle: Path) -> None:
     _Library(saved.meta_graphs[0]).compact()
     path.write_bytes(saved.SerializeToString(deterministic=True))
     write_fingerprint(bundle)
+
+
+def copy_without_lowering(traced: tf.types.experimental.ConcreteFunction) -> str:
+    """Add a copy of `traced` whose loops and branches stay single ops, and give its name.
+
+    Under a batch, the optimiser would lower a loop and then inline it, which leaves a graph with
+    "inputs from different frames". The calls that hold the network are never lowered, and so
+    are not copied.
+    """
+    functions = [traced.function_def, *traced.graph.as_graph_def().library.function]
+    library = {function.signature.name: function for function in functions}
+    copies = tf.compat.v1.GraphDef()
+
+    @functools.cache
+    def copy(name: str) -> str:
+        function = copies.library.function.add()
+        function.CopyFrom(library[name])
+        function.signature.name = f"{name}_merged"
+        for node in function.node_def:
+            node.attr.pop(LOWERED, None)
+            if not _executor(node):
+                for called in named_functions(node):
+                    called.name = copy(called.name)
+        return function.signature.name
+
+    name = copy(traced.function_def.signature.name)
+    tf.graph_util.import_graph_def(copies)
+    return name
 
 
 def named_functions(node: NodeDef) -> Iterator[NameAttrList]:
@@ -62,6 +91,7 @@ class _Library:
         }
         nodes = self._meta_graph.graph_def.node
         for node in [node for node in nodes if node.name in outputs]:
+            self._compact_below(node)
             if self._is_needless_call(node):
                 nodes.append(_as_only_branch(node, port=""))
         for index, function in reversed(list(enumerate(self._functions))):
@@ -69,8 +99,7 @@ class _Library:
             if self._shared_names.get(name, name) != name:
                 del self._functions[index]
 
-    def _is_needless_call(self, node: NodeDef) -> bool:
-        """Compacts the functions below `node`, and tells if it is a call that can be cheaper."""
+    def _compact_below(self, node: NodeDef) -> None:
         node.device = _CPU
         if not _runs_side_by_side(node):
             node.attr.pop(LOWERED, None)
@@ -80,13 +109,17 @@ class _Library:
             elif called.name not in self._visited:
                 self._visited.add(called.name)
                 self._simplify_calls(self._by_name[called.name])
-        # Only such a call lowers a loop, so that its turns can overlap.
+
+    def _is_needless_call(self, node: NodeDef) -> bool:
+        """A traced call is needed only to lower a loop, so that its turns can overlap."""
         return node.op.endswith("PartitionedCall") and not any(
             map(_runs_side_by_side, self._by_name[node.attr["f"].func.name].node_def)
         )
 
     def _simplify_calls(self, function: FunctionDef) -> None:
         renamed: dict[str, str] = {}
+        for node in function.node_def:
+            self._compact_below(node)
         for node in list(filter(self._is_needless_call, function.node_def)):
             if _executor(node):
                 renamed |= _as_plain_call(node, self._by_name[node.attr["f"].func.name])

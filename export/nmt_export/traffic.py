@@ -6,14 +6,12 @@ a short one that meets others is merged with them, a long one waits for its turn
 just runs.
 """
 
-import functools
 from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 
-from nmt_export.compaction import named_functions
+from nmt_export.compaction import copy_without_lowering
 from nmt_export.server_settings import inter_op_threads
-from nmt_model.runtime.private import LOWERED
 from nmt_model.runtime.process import usable_cores
 from nmt_model.translation.blocks import in_blocks
 from nmt_model.translation.engine import Outputs
@@ -114,7 +112,7 @@ def _merged(queue: str, traced: tf.types.experimental.ConcreteFunction, text: tf
     results = tf.raw_ops.BatchFunction(
         in_tensors=[text],
         captured_tensors=traced.captured_inputs,
-        f=_copy_without_lowering(traced),
+        f=copy_without_lowering(traced),
         num_batch_threads=min(inter_op_threads(usable_cores()), _MOST_BATCH_THREADS),
         max_batch_size=_BATCH_ROWS,
         batch_timeout_micros=_GATHERING_MICROSECONDS,
@@ -126,31 +124,3 @@ def _merged(queue: str, traced: tf.types.experimental.ConcreteFunction, text: tf
     for result in results:
         result.set_shape([None])
     return tf.nest.pack_sequence_as(traced.structured_outputs, results)
-
-
-def _copy_without_lowering(traced: tf.types.experimental.ConcreteFunction) -> str:
-    """Add a copy of `traced` whose loops and branches stay single ops, and give its name.
-
-    Under a batch, the optimiser would lower a loop and then inline it, which leaves a graph with
-    "inputs from different frames". The calls that hold the network are never lowered, and so
-    are not copied.
-    """
-    functions = [traced.function_def, *traced.graph.as_graph_def().library.function]
-    library = {function.signature.name: function for function in functions}
-    copies = tf.compat.v1.GraphDef()
-
-    @functools.cache
-    def copy(name: str) -> str:
-        function = copies.library.function.add()
-        function.CopyFrom(library[name])
-        function.signature.name = f"{name}_merged"
-        for node in function.node_def:
-            node.attr.pop(LOWERED, None)
-            if "executor_type" not in node.attr or not node.attr["executor_type"].s:
-                for called in named_functions(node):
-                    called.name = copy(called.name)
-        return function.signature.name
-
-    name = copy(traced.function_def.signature.name)
-    tf.graph_util.import_graph_def(copies)
-    return name

@@ -10,6 +10,7 @@ from nmt_model.errors import ConfigError
 from nmt_model.runtime.graphs import places
 from nmt_model.text import strings
 from nmt_model.text.arrays import previous
+from nmt_model.text.language_data import word_list
 from nmt_model.text.span_patterns import OPAQUE
 from nmt_model.text.strings import CUT, Pieces
 from nmt_model.text.typography import Typography, tidy_spaces
@@ -24,8 +25,6 @@ _TOKEN = rf"{OPAQUE}|{_NEGATED}|(?:[^\PL{_UNSPACED}]|[\pM\pN])+|[ \p{{Zs}}]+|(?s
 _BETWEEN_FORMS = b"\xfe"
 _LONGEST_SHOWN = 60
 _START_OF_WORD = re.compile(r"(?<!\S)\w")
-_SMALL_WORD = "an?|the|to|of|in|on|for|and|or|with|from|by|at|as|my|your"
-_TITLE = rf"\s*\p{{Lu}}\S*(?: (?:{_SMALL_WORD}|[^\p{{Ll}}\s]\S*))*[^.?!\s]\s*"
 
 
 def forms_of(spans: tf.Tensor) -> tuple[tf.Tensor, ...]:
@@ -64,8 +63,10 @@ def _tokens(text: tf.Tensor) -> Pieces:
 
 
 class Glossary(tf.Module):
-    def __init__(self, terms: Mapping[str, str], alphabet: frozenset[str]) -> None:
+    def __init__(self, terms: Mapping[str, str], alphabet: frozenset[str], language: str) -> None:
         super().__init__()
+        small = "".join(f"{word}|" for word in word_list(language, "small_in_titles"))
+        self._title = rf"\s*\p{{Lu}}\S*(?: (?:{small}[^\p{{Ll}}\s]\S*))*[^.?!\s]\s*"
         characters = unicodedata.normalize("NFC", "".join(terms))
         self._typography = Typography(frozenset(characters + characters.upper()))
         self._longest: int = 0
@@ -95,7 +96,7 @@ class Glossary(tf.Module):
         is_running = strings.matches(tokens.values, r"\p{Ll}.*|,")
         expects_capital = ~previous(previous(is_running, False), False) | (tokens.place < 2)
         expects_capital |= previous(tokens.values == "\n", False)
-        expects_capital |= tf.gather(strings.matches(text, _TITLE), tokens.owner)
+        expects_capital |= tf.gather(strings.matches(text, self._title), tokens.owner)
         # No key holds CUT, so no match runs from one string into the next.
         plain = tf.where(tokens.values == "", CUT + CUT, self._plain(tokens.values))
         plain = tf.concat([plain, tf.fill([self._longest], CUT + CUT)], axis=0)

@@ -70,7 +70,7 @@ class SpanFinder(tf.Module):
         self._foreign = ForeignText(alphabet, vocabulary.compounds(is_target))
         self._short_numbers = short_numbers
         self._separators = Separators(languages.source, languages.target, forms)
-        self._glossary = Glossary(glossary, alphabet) if glossary else None
+        self._glossary = Glossary(glossary, alphabet, languages.source) if glossary else None
 
     def __call__(
         self, fenced: tf.Tensor, has_messages: tf.Tensor | None = None

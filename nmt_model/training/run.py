@@ -57,11 +57,12 @@ def train(
         _require_same_shape(settings, parent)
     languages = parent.languages if parent else _teachers_languages(teacher)
     guide = teacher if teacher and _shares_vocabulary(teacher, languages) else None
+    teacher_digest = _digest(learn_from)
     if teacher and isinstance(corpus, Sources):
         corpus = TranslatedSources(
             **vars(corpus),
             translate=teacher.generate,
-            cache=folder.translations / str(_digest(learn_from)),
+            cache=folder.translations / str(teacher_digest),
             keeps_targets=guide is not None,
         )
     origin = _describe_data(corpus, settings, languages)
@@ -73,7 +74,7 @@ def train(
         "train": dataclasses.asdict(settings.train),
         "batches_per_step": backend.parts,
         "from": _digest(start_from),
-        "teacher": _digest(learn_from),
+        "teacher": teacher_digest,
     }
     chief = backend.is_chief
     backend.any_worker(False)  # all have looked at the folder before the chief changes it
