@@ -18,6 +18,8 @@ _NOT_SMALL = r"[^\p{Ll}\p{Lo}]*"  # Chinese with an acronym in it is not shoutin
 _ALL_CAPS = rf"{_NOT_SMALL}\p{{Lu}}\PL*\p{{Lu}}{_NOT_SMALL}"
 _NO_CAPS = r"\P{Lu}*"
 _STARTS_SMALL = r"\pP*\p{Ll}[^\p{Lu} ]*(?: .*)?"
+# What follows a slot, as in 101st, is an ending and no word.
+_WORD = rf"(?:'|{SLOT})?[\pL\pN]+"
 _ONE_WORD = r"[^ ]+"
 _SHOUTED_WORD = r"\p{Lu}{2,}"
 # Letter classes are large. Too many in one pattern, and RE2 falls back to its slow matcher.
@@ -78,7 +80,7 @@ class Casing(tf.Module):
         is_unusual = says_nothing | starts_small | strings.contains(sentences, _SHOUTED_WORD)
 
         def recase() -> tf.Tensor:
-            words = strings.split_around(sentences, r"'?[\pL\pN]+")
+            words = strings.split_around(sentences, _WORD)
             small = strings.lower(words.values)
             usual = self._forms.lookup(small)
             stands_out = ~tf.gather(is_all_caps, words.owner)

@@ -9,7 +9,7 @@ from nmt_model.text.arrays import any_in, ints, tally
 from nmt_model.text.language_data import UNSPACED, decimal_mark, word_list
 from nmt_model.text.markers import NUMBER_END
 from nmt_model.text.span_patterns import CURRENCY, GROUP_SPACE
-from nmt_model.text.typography import SPACE
+from nmt_model.text.typography import ORDINAL_ENDING, SPACE
 from nmt_model.tokenization.tokenizer import Tokenizer
 from nmt_model.tokenization.vocabulary import FIRST_TEXT, WORD_START
 
@@ -47,7 +47,7 @@ class ShortNumbers(tf.Module):
 
     def set_apart(self, sentences: tf.Tensor) -> tf.Tensor:
         if self._misreads_ordinals:  # it would write 17th as XVII
-            sentences = tf.strings.regex_replace(sentences, r"(\d)(?:st|nd|rd|th)\b", r"\1")
+            sentences = tf.strings.regex_replace(sentences, rf"(\d){ORDINAL_ENDING}", r"\1")
         sentences = tf.strings.regex_replace(sentences, _UNSPACED_PERCENT, r"\1 \2")
         end = NUMBER_END if self._can_fuse else ""
         return tf.strings.regex_replace(sentences, r" ?(\d+)", rf" \1{end}")

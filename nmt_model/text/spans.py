@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from nmt_model.runtime.graphs import places, take, when
 from nmt_model.text import markers, messages, strings
-from nmt_model.text.arrays import nothing, put
+from nmt_model.text.arrays import any_in, ints, nothing, put
 from nmt_model.text.foreign import ForeignText
 from nmt_model.text.glossary import Glossary, forms_of
 from nmt_model.text.language_pair import LanguagePair
@@ -102,12 +102,21 @@ class SpanFinder(tf.Module):
         is_line_feed = (text == _LINE_FEED) & ~strings.matches(after, r" \PL*\p{Ll}.*|\).*")
         marker = tf.where(is_line_feed, markers.BLOCK_TAG, marker)
         target = self._separators(text, before, after, line_numbers(before, starts_row))
-        spans = Spans(marker, text, target, tf.fill(tf.shape(text), ""))
+        stays = self._short_numbers.are_shown(text, before, starts_row)
+
+        def sample_counts() -> tf.Tensor:
+            # A sample is found again by its digit, so its row may show no other like it.
+            row, is_like = tf.cumsum(ints(starts_row)), stays & strings.matches(text, "[1-4]")
+            is_taken = tf.gather(any_in(is_like, row, tf.size(row) + 1), row)
+            return tf.where(is_taken, "", messages.sample_counts(text, after))
+
+        has_counts = tf.reduce_any(text == messages.COUNT)
+        shown = when(has_counts, sample_counts, tf.fill(tf.shape(text), ""))
+        spans = Spans(marker, text, target, shown)
         if has_terms:
             is_term, *forms = forms_of(text)
             spans = Spans(*map(tf.where, [is_term] * 4, (markers.TERM, *forms), spans))
 
-        stays = self._short_numbers.are_shown(text, before, starts_row)
         stays |= strings.matches(text, _PROSE) & ((before == "") | ~strings.matches(text, "%.*"))
         masked = put(pieces.values, where, tf.where(stays, text, spans.marker))
         return pieces.join(masked, like), take(spans, places(~stays))

@@ -11,6 +11,7 @@ from nmt_model.tokenization.vocabulary import SLOT_PIECES
 SPACE = r"\s\v\p{Z}\x{85}"
 INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 SLOT = f"[{SLOT_PIECES[0]}-{SLOT_PIECES[-1]}]"
+ORDINAL_ENDING = r"(?:st|nd|rd|th)\b"
 _PLAIN_FORMS = {"‘’‚‛ʼ´": "'", "“”„‟": '"', "…": "...", "‐‑": "-", INVISIBLE: ""}
 TYPED_FORMS = {typed: plain for group, plain in _PLAIN_FORMS.items() for typed in group}
 # Accents, the voicing marks of kana, and Hangul vowels and finals.
@@ -18,9 +19,14 @@ COMBINING = r"\x{300}-\x{36F}\x{3099}\x{309A}\x{1161}-\x{11FF}"
 
 
 def tidy_spaces(text: tf.Tensor) -> tf.Tensor:
-    """Single spaces between words, and one after a slot, so the next word is spelled as usual."""
+    """Single spaces between words, and one after a slot, so the next word is spelled as usual.
+
+    An ordinal's ending is no word: set apart, the st of 101st would read as a saint or a street.
+    """
+    text = tf.strings.regex_replace(text, rf"({SLOT})([\pL\pN])", "\\1\v\\2")
+    text = tf.strings.regex_replace(text, rf"({SLOT})\v({ORDINAL_ENDING})", r"\1\2")
     text = tf.strings.regex_replace(text, f"[{SPACE}]{{2,}}|[^\\P{{Z}} ]|[\\t-\\r\\x{{85}}]", " ")
-    return tf.strings.strip(tf.strings.regex_replace(text, rf"({SLOT})([\pL\pN])", r"\1 \2"))
+    return tf.strings.strip(text)
 
 
 class Typography(tf.Module):

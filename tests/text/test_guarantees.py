@@ -248,6 +248,17 @@ def test_any_row_gets_a_status_and_leaves_its_neighbours_alone(either, rows):
         assert math.isfinite(result.score)
 
 
+def test_a_sample_count_never_reaches_the_translation(translate):
+    rows = [
+        "{n, plural, one {# cat sees # dog} other {# cats}}",
+        "{n, plural, =1 {We like 1 cat and <b>#</b> dog} other {12 cats}}",
+        "{n, selectordinal, one {the #st cat} two {the #nd of 12} other {#th}}",
+    ]
+    kept = re.compile(r"#|\d+")
+    for row, text in zip(rows, translate(rows), strict=True):
+        assert Counter(kept.findall(text)) == Counter(kept.findall(row))
+
+
 def test_no_jumble_of_markup_fails_or_changes_the_number_of_lines(either):
     generator = random.Random(9)
     bits = [*WORDS, *'*_[]<>&`\n"{}#.1', " ", " ", " ", "**", "<b>", "</b>", "<i>", "</i>", "<p>"]

@@ -67,6 +67,7 @@ def test_a_span_is_one_slot_and_keeps_its_spaces(echo, span):
         ("Get {{#if a}}more{{else}}less{{/if}}", ["Get", "more", "less"]),
         ('<a href="/">home</a><a href="/a">help</a>', ["home", "help"]),
         ("Use 2<sup>n</sup> or 10<sup>-3</sup> of it", ["Use 2 or 10 of it"]),
+        ("the 101st time", ["the ¤st time"]),
         ("Get 20%off...now", ["Get 20% off...now"]),
         ("Save &As", ["Save As"]),
         ("E&xit", ["Exit"]),
