@@ -69,6 +69,7 @@ def _mend_spacing(
         for text, gap in ((after, " *"), (was_after, ""))
     )
     joins = (was_word != "") & (is_markup | (word == was_word))  # as in 500mg
+    joins |= matches(after, " *[ºª].*")  # letters to Unicode, but only ever a number's ending
     after = tf.where(joins, without(after, "^ +"), replace(after, f"^(?:{_SPACED})", r" \0"))
     values = put(output.values, where + 1, after)
 
