@@ -68,11 +68,11 @@ _FLAG = (
     r"\B--[a-zA-Z][a-zA-Z0-9]*(?:-[a-zA-Z0-9]+)*(?:=[\w./:,-]*\w)?"
     r"|\B-(?:[a-zB-DF-HJ-NP-XZ]|[b-df-hj-np-tv-xz]{2,4})\b"
 )
-# snake_case, camelCase, calls, and codes that mix letters with digits
+# snake_case, camelCase, ThreeWordNames, calls, and codes that mix letters with digits
 _IDENTIFIER = (
     r"\b\w+(?:\.\w+){0,3}\(\)|\b_+[a-z]\w*"
     r"|\b(?:[a-z]+\.){0,2}[a-zA-Z][a-zA-Z0-9]*(?:_[a-zA-Z0-9]+)+|\b[a-z]{2,}(?:[A-Z][a-z]+)+\b"
-    r"|\b\d*[a-zA-Z]+\d[a-zA-Z0-9]*(?:\.\d+)*|\b\d{1,3}[kKM]\b"
+    r"|\b(?:[A-Z][a-z]+){3,}\b|\b\d*[a-zA-Z]+\d[a-zA-Z0-9]*(?:\.\d+)*|\b\d{1,3}[kKM]\b"
 )
 
 _PRINTF = r"[-+#0,']{0,3}(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh?|ll?|[zjtL])?[sdifFeEgGxXoucpr@]"

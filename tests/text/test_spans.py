@@ -18,6 +18,7 @@ from support.echo import Echo
             "-v",
             "-rf",
             "getUserName",
+            "StartPipelineExecution",
             "os.get_env",
             "run()",
             "__init__",
