@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trains an English-Spanish model into WORK/focused. Run it again to resume.
+# Trains the built-in model in WORK, and puts it into the package. Run it again to resume.
 #
 #   recipes/en-es/build.sh DATA WORK
 #
@@ -7,28 +7,28 @@
 set -euo pipefail
 export LC_COLLATE=C
 recipe=$(dirname "$0") data=$1 work=$2
+root=$recipe/../..
 
 if [[ ! -d $work/parent ]]; then
   mkdir -p "$work/released"
-  git -C "$recipe/../.." archive 0f39b0b:nmt_model/pretrained/en-es | tar -x -C "$work/released"
+  git -C "$root" archive 0f39b0b:nmt_model/pretrained/en-es | tar -x -C "$work/released"
   python "$recipe/corpora.py" "$data" "$work/corpora"
   python "$recipe/parent.py" "$work/released" "$work/parent"
 fi
 
 # A pair that is in two corpora stays in the first, so ours go first.
 corpora=(
-  "$work"/corpora/model-labelled-{daily,everyday,labels,prose,support}.tsv
-  "$work"/corpora/generated-{dates,names-alone,numbers,people}.tsv
+  "$work"/corpora/model-labelled-{daily,everyday,labels,messages,prose,shops,support}.tsv
+  "$work"/corpora/generated-{dates,names-alone,numbers,people,steps}.tsv
 )
 for corpus in "$data"/train/*.tsv.gz; do
   corpora+=("$work/corpora/$(basename "$corpus" .gz)")
 done
 
-train() {
-  [[ -f $work/$1/run.json ]] || nmt train "${@:3}" "${corpora[@]}" --from "$work/$2" \
-    --config "$recipe/$1.toml" -o "$work/$1" --dev "$data/eval/tatoeba-dev.tsv" \
-    --dev "$data/eval/pud-dev.tsv" --dev "$data/eval/interface-dev.tsv"
-}
-train general parent
-train focused general "$work"/corpora/model-labelled-{messages,shops}.tsv \
-  "$work/corpora/generated-steps.tsv"
+[[ -f $work/general/run.json ]] || nmt train "${corpora[@]}" --from "$work/parent" \
+  --config "$recipe/general.toml" -o "$work/general" --dev "$data/eval/tatoeba-dev.tsv" \
+  --dev "$data/eval/pud-dev.tsv" --dev "$data/eval/interface-dev.tsv"
+
+cp "$work"/general/{model.json,model.weights.h5,tokenizer.json,conventions.json} \
+  "$work"/general/{word-forms.txt,shortlist.npz} "$root/nmt_model/pretrained/en-es"
+cp "$work/general/curves.png" "$root/docs/en-es-curves.png"

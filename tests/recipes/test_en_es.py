@@ -62,8 +62,7 @@ def test_frames_are_filled_alike_on_both_sides(corpora, kind):
 
 
 def test_the_settings_are_valid():
-    for name in ("general", "focused"):
-        assert Settings().override_from(RECIPE / f"{name}.toml") != Settings()
+    assert Settings().override_from(RECIPE / "general.toml").data.default_tag == "informal"
 
 
 def test_a_step_holds_each_label_in_its_own_language(corpora):

@@ -6,6 +6,7 @@ import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from babel import Locale
 
 from nmt_model.storage import model_files
 from nmt_serving import Translator
@@ -43,7 +44,7 @@ def test_layout_and_case_follow_the_source(translate):
         ("Please do **not** share it.", r"^(?!.*\bno\b.*\bno\b).*\*\*no\*\*"),
         ('Click <a href="/x">the red button</a>.', r'"/x">[^<]*botón rojo</a>'),
         (
-            'Press <a href="/buy">Buy</a> in the <a href="/cancel">Cancel order</a> window.',
+            'Click <a href="/buy">Buy</a> in the <a href="/cancel">Cancel order</a> window.',
             r'^(?=.*"/buy">compra\w*</a>).*"/cancel">[^<]*cancel',
         ),
         ('<string name="r">{repo} GitHub repository</string>', r"^<string [^<]+</string>$"),
@@ -53,7 +54,14 @@ def test_layout_and_case_follow_the_source(translate):
         ("&Open a file", r"^&abr[^&]+$"),
         ("%s's %s is ready.", r"^(?!.*%s de %s).*%s.*%s"),
         ("Level 80 unlocked!", r"nivel 80 \w+"),
-        ("The readings were 7, 9, 3, 9.", r" 7, 9, 3(,| y) 9"),
+        ("The readings were 7, 9, 3, 9.", r" 7, 9, 3(,| y) 9\.$"),
+        ("{n, plural, one {# file} other {# files}}", r"one \{# archivo\} other \{# archivos\}"),
+        ("{n, plural, =1 {# new reply} other {No}}", r"=1 \{# (nueva respuesta|respuesta nueva)\}"),
+        ("{n, plural, one {Save 1 dollar on # item} other {No}}", r"1 dólar \w+ (# \w+|\w+ #)\}"),
+        ("{n, selectordinal, other {It is your #th birthday.}}", r"#\.?º cumpleaños"),
+        ("We live on the 101st floor.", r"^vivimos en (el piso|la planta) 101(\.?[ºª])?\.$"),
+        ("Delete the selected file(s)?", r"archivo"),
+        ("Hi Mom,", r"^hola,? mamá,$"),
         ("1 Main Street, Apt 11", r"^\D*1\D+11$"),
         ("from the 1st to the 17th for 8 people", r"^\D+1\D+17\D+8 personas$"),
         ("Take the 5th exit, then drive 0.5 miles.", r"^\D+5\D+0,5 millas\.$"),
@@ -65,6 +73,44 @@ def test_layout_and_case_follow_the_source(translate):
 )
 def test_marks_numbers_and_names_land_in_the_right_place(translate, text, pattern):
     assert re.search(pattern, translate(text), re.IGNORECASE)
+
+
+@pytest.mark.parametrize(
+    ("label", "pattern"),
+    [
+        ("Log out", "Cerrar sesión"),
+        ("Sign up", "Registrarse|Regístrate"),
+        ("Save", "Guardar"),
+        ("Add to cart", "(Añadir|Agregar) al carrito"),
+        ("Sat, Aug 14", "Sáb.*14.*ago.*"),
+        ("Yellow Wool Jumper", "(Jersey|Suéter) (de lana amarill[oa]|amarillo de lana)"),
+        ("Delete {count} files?", r"¿\w+ \{count\} archivos\?"),
+    ],
+)
+def test_a_label_has_its_usual_sense(translate, label, pattern):
+    assert re.fullmatch(pattern, translate(label))
+
+
+def test_weekdays_months_and_countries_are_right_alone(translator):
+    english, spanish = Locale("en"), Locale("es")
+    names = {
+        name: getattr(spanish, kind)["format"]["wide"][key]
+        for kind in ("days", "months")
+        for key, name in getattr(english, kind)["format"]["wide"].items()
+    }
+    for code in ("US", "GB", "DE", "FR", "JP", "CN", "BR", "MX", "CH", "NL", "JO", "GE", "ZA"):
+        names[english.territories[code]] = spanish.territories[code]
+    found = {name: row.text for name, row in zip(names, translator.beam(names.keys()), strict=True)}
+    assert found == {name: text[0].upper() + text[1:] for name, text in names.items()}
+
+
+def test_a_row_keeps_the_form_of_address_that_was_asked_for(translator):
+    row = "Have you lost your key? Call us if you need help. We will wait for you."
+    with Translator.load(formality="formal") as formal:
+        polite, usual = (each.beam([row])[0].text for each in (formal, translator))
+    assert re.search(r"\bsu llave.*Llámenos si necesita\b", polite)
+    assert not re.search(r"\bte\b", polite, re.IGNORECASE)
+    assert re.search(r"\btu llave.*Llámanos si necesitas.*Te esperaremos", usual)
 
 
 def test_words_agree_with_a_glossary_term():
